@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The public data sets, which are not part of the project."""
+    folder = os.environ.get("TFNLI_DATA_DIR")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("TFNLI_DATA_DIR does not name a folder with the public data sets")
+    return Path(folder)

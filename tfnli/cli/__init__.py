@@ -1,0 +1,1 @@
+"""The `tfnli` command: the only package that reads flags or exits."""

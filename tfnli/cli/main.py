@@ -1,0 +1,84 @@
+"""Dispatch to a command, and turn the user's faults into a message and exit status 2.
+
+A command is a module with `define_flags(flags)` and `run(flags)`. It imports TensorFlow inside
+`run`, if at all, so that `--help` and mistakes in flags are answered at once.
+"""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from absl import flags as absl_flags
+
+import tfnli
+from tfnli.cli.flagfiles import parse_flags
+from tfnli.errors import UserError
+
+COMMANDS = {
+    "train": "train a model, or resume a run",
+    "evaluate": "score a model on labelled pairs",
+    "predict": "label pairs with a model",
+    "inspect": "show how a data file is understood",
+    "export": "write a SavedModel for TF Serving",
+    "serve": "answer TF Serving's REST API on this machine",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run `tfnli COMMAND --flag=value ...`; `arguments` defaults to the command line."""
+    _log_to_stderr()
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again while flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (UserError, OSError) as error:
+        print(f"tfnli: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name = arguments[0] if arguments else "--help"
+    if name in ("--help", "-h", "help"):
+        print("Usage: tfnli COMMAND [--flagfile=FILE] [--flag=value ...]\n")
+        print("\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items()))
+        print("\n`tfnli COMMAND --help` lists a command's flags.")
+        return
+    if name == "--version":
+        print(tfnli.__version__)
+        return
+    if name not in COMMANDS:
+        raise UserError(f"no command {name!r}. Choose from {', '.join(COMMANDS)}.")
+
+    command = importlib.import_module(f"tfnli.cli.{name}")
+    flags = absl_flags.FlagValues()
+    command.define_flags(flags)
+    if {"--help", "-h", "--helpfull"} & set(arguments):
+        print(f"tfnli {name}: {COMMANDS[name]}\n{_describe(flags)}")
+        return
+    parse_flags(flags, arguments[1:], command=name)
+    command.run(flags)
+
+
+def _describe(flags: absl_flags.FlagValues) -> str:
+    lines = ["  --flagfile: read flags from this file; later flags override earlier ones"]
+    for module_flags in flags.flags_by_module_dict().values():
+        for flag in module_flags:
+            default = "" if flag.default in (None, []) else f" (default: {flag.default})"
+            text = f"--{'[no]' * flag.boolean}{flag.name}: {flag.help}{default}"
+            lines.append(absl_flags.text_wrap(text, 100, indent=" " * 6, firstline_indent="  "))
+    return "\n" + "\n".join(lines)
+
+
+def _log_to_stderr() -> None:
+    logger = logging.getLogger("tfnli")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
