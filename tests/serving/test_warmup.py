@@ -1,0 +1,45 @@
+import pytest
+import tensorflow as tf
+
+from tfnli.serving.warmup import write_warmup
+
+# The long premise needs a length of three bytes.
+BATCHES = [[("A dog runs.", "")], [("café\0 ", "😀"), ("word " * 4000, "Short.")]]
+
+
+def read_records(folder):
+    path = folder / "assets.extra" / "tf_serving_warmup_requests"
+    return list(tf.data.TFRecordDataset(str(path)).as_numpy_iterator())
+
+
+def test_each_batch_is_one_uncompressed_record(tmp_path):
+    write_warmup(tmp_path, BATCHES)
+    first, second = read_records(tmp_path)
+    assert b"A dog runs." in first
+    assert "café\0 ".encode() in second
+
+
+@pytest.mark.parametrize("batches", [[[]], [[("a", "b")]] * 1001])
+def test_a_file_that_would_fail_the_load_is_not_written(tmp_path, batches):
+    with pytest.raises(ValueError, match="TF Serving"):
+        write_warmup(tmp_path, batches)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.external
+def test_tf_servings_own_protos_read_the_requests(tmp_path):
+    prediction_log_pb2 = pytest.importorskip(
+        "tensorflow_serving.apis.prediction_log_pb2",
+        reason="needs `pip install --no-deps tensorflow-serving-api`",
+    )
+    write_warmup(tmp_path, BATCHES)
+    for record, batch in zip(read_records(tmp_path), BATCHES, strict=True):
+        expected = prediction_log_pb2.PredictionLog()
+        request = expected.predict_log.request
+        request.model_spec.name = "nli"
+        request.model_spec.signature_name = "serving_default"
+        for column, name in enumerate(["premise", "hypothesis"]):
+            request.inputs[name].dtype = tf.string.as_datatype_enum
+            request.inputs[name].tensor_shape.dim.add(size=len(batch))
+            request.inputs[name].string_val.extend(pair[column].encode() for pair in batch)
+        assert prediction_log_pb2.PredictionLog.FromString(record) == expected
