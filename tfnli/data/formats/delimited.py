@@ -1,0 +1,160 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import itertools
+import logging
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from tfnli.data.formats.grid import Header, Row, find_header, name_cells
+from tfnli.data.formats.tsv_quoting import guess_quoting
+from tfnli.data.limits import MAX_ROW_CHARACTERS, MAX_ROWS_ABOVE_HEADER, ROW_TOO_LONG
+from tfnli.data.options import DELIMITERS, ReadOptions
+from tfnli.data.tables import Table
+from tfnli.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+_LINES_TO_GUESS_QUOTING = 1_000
+
+
+def read_delimited(
+    lines: Iterator[tuple[int, str]], name: str, options: ReadOptions, facts: dict[str, str]
+) -> Table:
+    """Read numbered lines as a table, finding its delimiter, header and quoting."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS + 2))
+    lines = _within_limit(lines, name)
+    head = [next(lines)]
+    delimiter, header = _find_layout(head, options)
+    if not (header.certain and header.start):
+        head += itertools.islice(lines, MAX_ROWS_ABOVE_HEADER)
+        delimiter, header = _find_layout(head, options)
+
+    title = {value: key for key, value in DELIMITERS.items()}.get(delimiter, repr(delimiter))
+    facts["format"] = f"{title}-separated text"
+    header_number, header_line = head[header.start - 1] if header.start else (head[0][0], "")
+    facts["header"] = f"line {header_number}" if header.start else "none"
+    if header.certain and header.start > 1:
+        logger.info(f"{name}: the header is on line {header_number}; skipped the lines above it.")
+    if header.certain and not header.start:
+        logger.info(f"{name}: no header; read as premise, hypothesis, label.")
+
+    quoted_header = header_line.startswith('"') or f'{delimiter}"' in header_line
+    splitter = _Splitter(
+        itertools.chain(head[header.start :], lines),
+        name,
+        delimiter=delimiter,
+        quoting=options.quoting or ("csv" if delimiter != "\t" or quoted_header else None),
+        # In "a, b, c" the spaces belong to the delimiter.
+        padded=header_line.count(f"{delimiter} ") == header_line.count(delimiter) > 0,
+        header=header.names,
+        facts=facts,
+    )
+    surplus = f"Put quotation marks around text that holds a {title}, or set --quoting."
+    records = name_cells(splitter.rows(), header.names, surplus=surplus)
+    # SciTail's TSV has no header, and never spells `entails` as `entailment`.
+    endings = {line.rstrip().rpartition("\t")[2] for _, line in head if line.strip()}
+    layout = "SciTail" if not header.start and endings <= {"entails", "neutral"} else None
+    return Table(name, records, facts, header_place=f"{name}, line {header_number}", layout=layout)
+
+
+def _within_limit(lines: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise UserError(f"{name}, line {number}: {ROW_TOO_LONG} Split or remove it.")
+        yield number, line
+
+
+def _find_layout(head: Sequence[tuple[int, str]], options: ReadOptions) -> tuple[str, Header]:
+    lines = [line[:100_000].rstrip("\r\n") for _, line in head]
+    guesses = []
+    for delimiter in [options.delimiter] if options.delimiter else DELIMITERS.values():
+        rows = [_split_roughly(line, delimiter) for line in lines]
+        header = find_header(rows, options)
+        if header.certain:
+            return delimiter, header
+        width = len(header.names)
+        fitting = sum(len(row) == width > 1 for row in rows)
+        guesses.append((fitting, delimiter, header))
+    _, delimiter, header = max(guesses, key=lambda guess: guess[0])
+    return delimiter, header
+
+
+def _split_roughly(line: str, delimiter: str) -> list[str]:
+    """One line on its own, before the quoting is known."""
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return line.split(delimiter)
+
+
+class _Splitter:
+    """Splits lines into rows. A row with broken quoting spoils only its own first line."""
+
+    def __init__(
+        self,
+        lines: Iterator[tuple[int, str]],
+        name: str,
+        *,
+        delimiter: str,
+        quoting: str | None,
+        padded: bool,
+        header: Sequence[str],
+        facts: dict[str, str],
+    ) -> None:
+        self._lines = lines
+        self._ahead: deque[tuple[int, str]] = deque()
+        self._name = name
+        self._delimiter = delimiter
+        self._quoting = quoting
+        self._padded = padded
+        self._header = header
+        self._facts = facts
+        self._separator = re.compile(re.escape(delimiter) + " *" * padded)
+        facts["quoting"] = quoting or "no quotation marks so far"
+
+    def rows(self) -> Iterator[Row]:
+        while numbered := self._next_line():
+            number, line = numbered
+            place = f"{self._name}, line {number}"
+            # Up to its first quotation mark, a file reads the same with and without quoting.
+            if '"' in line and self._quoting is None:
+                self._ahead.extend(itertools.islice(self._lines, _LINES_TO_GUESS_QUOTING))
+                sample = line + "".join(text for _, text in self._ahead)
+                self._quoting = self._facts["quoting"] = guess_quoting(sample, self._header, place)
+            if '"' in line and self._quoting == "csv":
+                yield self._quoted_row(line, place)
+            else:
+                yield Row(self._split(line), place)
+
+    def _next_line(self) -> tuple[int, str] | None:
+        return self._ahead.popleft() if self._ahead else next(self._lines, None)
+
+    def _split(self, line: str) -> list[str]:
+        return self._separator.split(line.rstrip("\r\n"))
+
+    def _quoted_row(self, line: str, place: str) -> Row:
+        continuation: list[tuple[int, str]] = []
+
+        def feed() -> Iterator[str]:
+            yield line
+            size = len(line)
+            while size <= MAX_ROW_CHARACTERS and (numbered := self._next_line()):
+                continuation.append(numbered)
+                size += len(numbered[1])
+                yield numbered[1]
+
+        reader = csv.reader(
+            feed(), delimiter=self._delimiter, skipinitialspace=self._padded, strict=True
+        )
+        try:
+            return Row(next(reader), place)
+        except csv.Error:
+            self._ahead.extendleft(reversed(continuation))
+            problem = (
+                "a cell opens with a quotation mark and does not end with one. Wrap the cell in "
+                'quotation marks and double those inside it (""), or pass --quoting=none if they '
+                "are all part of the text."
+            )
+            return Row(self._split(line), place, problem)

@@ -1,0 +1,87 @@
+"""From rows of cells to records: what delimited text and spreadsheets have in common."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tfnli.data.columns import count_sentence_columns
+from tfnli.data.labels import THREE_WAY, TWO_WAY, canonical_label
+from tfnli.data.options import ReadOptions
+from tfnli.data.tables import Record, is_blank, unique_names
+
+logger = logging.getLogger(__name__)
+
+
+class Row(NamedTuple):
+    cells: Sequence[Any]
+    place: str
+    problem: str | None = None
+
+
+class Header(NamedTuple):
+    """The columns' names, and the index of the first row below them."""
+
+    names: list[str]
+    start: int
+    certain: bool
+
+
+def find_header(rows: Sequence[Sequence[Any]], options: ReadOptions) -> Header:
+    """The row that names both sentences' columns, or else the best guess, for an error to show."""
+    texts = [["" if is_blank(cell) else str(cell) for cell in row] for row in rows]
+    widths = [sum(map(bool, row)) for row in texts]
+    if not options.header:
+        return Header([str(n + 1) for n in range(max(map(len, rows), default=0))], 0, False)
+    for index, row in enumerate(texts):
+        if widths[index] >= 2 and count_sentence_columns(row, options) == 2:
+            return Header(row, index + 1, True)
+    named = options.premise_column or options.hypothesis_column or options.label_column
+    if not named and _are_labelled_pairs([row for row in texts if any(row)]):
+        return Header(["premise", "hypothesis", "label"], 0, True)
+    # A title is narrower than the table below it.
+    usual = max(set(widths) - {0}, key=lambda width: (widths.count(width), width), default=0)
+    index = next((index for index, width in enumerate(widths) if width >= usual), 0)
+    return Header(texts[index] if texts else [], index + 1, False)
+
+
+def _are_labelled_pairs(rows: Sequence[Sequence[str]]) -> bool:
+    """Two sentences and an NLI label in every row, as in SciTail's TSV."""
+    labels = {canonical_label(row[2].strip()) if len(row) == 3 else None for row in rows[:20]}
+    return (
+        bool(labels - {"", "-"})
+        and labels <= {*THREE_WAY, *TWO_WAY, "", "-"}
+        and all(any(" " in row[column] for row in rows[:20]) for column in (0, 1))
+    )
+
+
+def name_cells(
+    rows: Iterable[Row], header: Sequence[str], *, surplus: str | None
+) -> Iterator[Record]:
+    """Give cells their columns' names. `surplus` is the fix for a row with too many, if a fault."""
+    names = unique_names([name or f"column {n}" for n, name in enumerate(header, 1)])
+    unnamed = [names[index] for index, name in enumerate(header) if not name]
+    width = max((n for n, name in enumerate(header, 1) if name), default=0)
+    glue_votes = names[-1:] == ["gold_label"] and "label1" in names
+    for cells, place, problem in rows:
+        if all(map(is_blank, cells)):
+            continue
+        if list(cells) == header:
+            logger.info(f"{place}: skipped a repeat of the header.")
+            continue
+        if glue_votes and 2 <= len(cells) - names.index("label1") <= 6:
+            # GLUE's SNLI and MNLI put the gold label last, after one vote or after five.
+            start = names.index("label1")
+            votes = [f"label{n}" for n in range(1, len(cells) - start)]
+            fields = dict(zip([*names[:start], *votes, "gold_label"], cells, strict=True))
+            yield Record(fields, place, problem)
+            continue
+        fields = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+        for name in unnamed:
+            if is_blank(fields[name]):
+                del fields[name]
+        for number, cell in enumerate(cells[len(names) :], len(names) + 1):
+            if not is_blank(cell):
+                fields[f"column {number}"] = cell
+                if surplus and not problem:
+                    problem = f"the row has {len(cells)} cells and the header {width}. {surplus}"
+        yield Record(fields, place, problem)

@@ -1,0 +1,215 @@
+"""JSON lines, one JSON array, and the other shapes in which programs save a table as JSON."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tfnli.data.columns import count_sentence_columns, list_names
+from tfnli.data.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS, ROW_TOO_LONG
+from tfnli.data.options import ReadOptions
+from tfnli.data.tables import Record, Table, unique_names
+from tfnli.errors import UserError
+
+_TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels."
+_NOT_SPACE = re.compile(r"\S")
+
+
+def _keep_repeated_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(items)
+    if len(fields) == len(items):
+        return fields
+    keys, values = zip(*items, strict=True)
+    return dict(zip(unique_names(keys), values, strict=True))
+
+
+# Not strict: a raw tab or line break inside a string has only one possible meaning.
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_keep_repeated_keys)
+
+
+def read_json(
+    lines: Iterator[tuple[int, str]], name: str, options: ReadOptions, facts: dict[str, str]
+) -> Table:
+    """Read numbered lines, the first of them not blank, as JSON of any of these shapes."""
+    head = [next(lines)]
+    first = head[0][1].strip()
+    is_array = first.startswith("[")
+    is_lines = first.endswith("}") and not is_array
+    if not is_array and not is_lines:
+        # Either an indented object, or JSON lines of which the first is broken.
+        head += itertools.islice(lines, 1)
+        is_lines = head[-1][1].startswith("{") and len(head) > 1
+    lines = itertools.chain(head, lines)
+    facts["format"] = "JSON lines" if is_lines else "JSON array" if is_array else "JSON"
+    if is_lines:
+        records = _read_lines(lines, name)
+    else:
+        records = _Document(lines, name, first_line=head[0][0]).records()
+    return Table(name, _unwrap_all(records, options), facts)
+
+
+def _read_lines(lines: Iterator[tuple[int, str]], name: str) -> Iterator[Record]:
+    for number, line in lines:
+        place = f"{name}, line {number}"
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise UserError(f"{place}: {ROW_TOO_LONG} Write one pair a line.")
+        if not (text := line.strip()):
+            continue
+        try:
+            value = _DECODER.decode(text.removesuffix(","))
+        except RecursionError:
+            yield Record({}, place, _TOO_DEEP)
+        except ValueError as error:
+            problem = f"not valid JSON ({_describe(error)}). Write one whole object a line."
+            yield Record({"line": text}, place, problem)
+        else:
+            yield _record(value, text, place)
+
+
+def _describe(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at')} at {error.doc[error.pos : error.pos + 20]!r}"
+    return str(error)
+
+
+def _record(value: Any, text: str, place: str) -> Record:
+    if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _is_too_deep(value):
+        return Record({}, place, _TOO_DEEP)
+    if not isinstance(value, dict):
+        problem = 'not a JSON object. Write each row as {"premise": ..., "hypothesis": ...}.'
+        return Record({"value": value}, place, problem)
+    return Record(value, place)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)
+
+
+class _Document:
+    """Streams the items of top-level arrays, and top-level objects, however they are indented."""
+
+    def __init__(self, lines: Iterator[tuple[int, str]], name: str, *, first_line: int) -> None:
+        self._lines = lines
+        self._name = name
+        self._text = ""
+        self._position = 0
+        self._line = first_line
+
+    def records(self) -> Iterator[Record]:
+        items = itertools.count(1)
+        while character := self._peek():
+            if character != "[":
+                yield self._read_value("")
+                continue
+            self._advance(self._position + 1)
+            while (character := self._peek()) != "]":
+                if not character:
+                    raise UserError(
+                        f"{self._name} ends before its array is closed with ]. It may be cut "
+                        "short: copy or save it again."
+                    )
+                yield self._read_value(f", item {next(items)}")
+                if self._peek() == ",":
+                    self._advance(self._position + 1)
+            self._advance(self._position + 1)
+
+    def _advance(self, position: int) -> None:
+        self._line += self._text.count("\n", self._position, position)
+        self._position = position
+
+    def _read_more(self) -> bool:
+        """At least double what is held, so that a long value is parsed only a few times."""
+        pieces = [self._text[self._position :]]
+        wanted = max(len(pieces[0]), 2**16)
+        while wanted > 0 and (numbered := next(self._lines, None)):
+            pieces.append(numbered[1])
+            wanted -= len(numbered[1])
+        self._text, self._position = "".join(pieces), 0
+        return len(pieces) > 1
+
+    def _peek(self) -> str:
+        while not (found := _NOT_SPACE.search(self._text, self._position)):
+            self._advance(len(self._text))
+            if not self._read_more():
+                return ""
+        self._advance(found.start())
+        return found[0]
+
+    def _read_value(self, item: str) -> Record:
+        place = f"{self._name}, line {self._line}{item}"
+        too_long = f"{place}: {ROW_TOO_LONG} Save the pairs as one array, or one pair a line."
+        while True:
+            start = self._position
+            try:
+                value, end = _DECODER.raw_decode(self._text, start)
+            except RecursionError:
+                raise UserError(f"{place}: {_TOO_DEEP}") from None
+            except ValueError as error:
+                stop = getattr(error, "pos", start)
+                cut_off = "Unterminated" in str(error) or stop > len(self._text) - 16
+                line = self._line + self._text.count("\n", start, stop)
+                if cut_off and len(self._text) - start > MAX_ROW_CHARACTERS:
+                    raise UserError(too_long) from None
+                if not (cut_off and self._read_more()):
+                    raise UserError(
+                        f"{self._name}, line {line}: not valid JSON ({_describe(error)}). "
+                        "Correct it there."
+                    ) from None
+                continue
+            if end - start > MAX_ROW_CHARACTERS:
+                raise UserError(too_long)
+            self._advance(end)
+            return _record(value, self._text[start:end], place)
+
+
+def _unwrap_all(records: Iterator[Record], options: ReadOptions) -> Iterator[Record]:
+    """Open up a file that is a single object around the rows."""
+    for first in records:
+        rows = None if first.problem else _rows_within(first, options)
+        second = next(records, None) if rows else None
+        if rows and second is None:
+            for number, row in enumerate(rows, 1):
+                yield _record(row, "", f"{first.place}, item {number}")
+        else:
+            yield from filter(None, (first, second))
+            yield from records
+
+
+def _rows_within(record: Record, options: ReadOptions) -> list[Any] | None:
+    fields = record.fields
+    values = list(fields.values())
+
+    def is_row(value: Any) -> bool:
+        return isinstance(value, dict) and count_sentence_columns(list(value), options) == 2
+
+    if is_row(fields):  # perhaps whole columns, as pandas writes by default
+        if all(isinstance(value, dict) for value in values):
+            keys = dict.fromkeys(key for column in values for key in column)
+            return [{name: column.get(key) for name, column in fields.items()} for key in keys]
+        if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+            return [dict(zip(fields, row, strict=True)) for row in zip(*values, strict=True)]
+        return None
+    if values and all(map(is_row, values)):  # rows by their ids
+        return [{"index": key} | row for key, row in fields.items()]
+    lists = {key: value for key, value in fields.items() if isinstance(value, list) and value}
+    names, data = lists.get("columns"), lists.get("data")
+    if names and data and all(isinstance(row, list) and len(row) == len(names) for row in data):
+        names = unique_names([str(name) for name in names])
+        return [dict(zip(names, row, strict=True)) for row in data]
+    tables = [key for key, rows in lists.items() if any(map(is_row, rows[:100]))]
+    if len(tables) > 1:
+        raise UserError(
+            f"{record.place}: several lists of pairs, under {list_names(tables)}. "
+            "Save the one you mean in a file of its own."
+        )
+    tables = tables or [key for key, rows in lists.items() if isinstance(rows[0], dict)]
+    return lists[tables[0]] if tables else None

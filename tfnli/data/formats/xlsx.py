@@ -1,0 +1,106 @@
+"""Excel workbooks."""
+
+import contextlib
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+from tfnli.data.columns import find_column, list_names
+from tfnli.data.formats.grid import Row, find_header, name_cells
+from tfnli.data.limits import MAX_ROWS_ABOVE_HEADER, MAX_WORKBOOK_BYTES
+from tfnli.data.options import ReadOptions
+from tfnli.data.tables import Table
+from tfnli.errors import UserError
+
+# XML cannot hold control characters, so Excel writes a carriage return as _x000D_.
+_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+
+
+@contextlib.contextmanager
+def read_xlsx(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Table]:
+    """Read the sheet that holds sentence pairs. Formulas give their saved values."""
+    import openpyxl
+
+    with _reporting_damage(name), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and other parts that are not read
+        _check_archive(zipfile.ZipFile(stream), name)
+        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+    with contextlib.closing(workbook):
+        sheet = _choose_sheet(workbook, name, options)
+        header = find_header(_head(sheet, name), options)
+        rows = itertools.islice(_rows(sheet, name), header.start, None)
+        facts = {
+            "format": "xlsx",
+            "sheet": sheet.title,
+            "header": f"row {header.start}" if header.start else "none",
+        }
+        place = f"{name}, sheet {sheet.title!r}, row {max(header.start, 1)}"
+        yield Table(name, name_cells(rows, header.names, surplus=None), facts, header_place=place)
+
+
+@contextlib.contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever zip and XML parsing raise
+        raise UserError(
+            f"{name} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV."
+        ) from None
+
+
+def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
+    if not any(part.startswith("xl/") for part in archive.namelist()):
+        raise UserError(
+            f"{name} is a zip archive but not an .xlsx workbook. Unpack it, or if it is a "
+            "spreadsheet, save it as .xlsx or CSV."
+        )
+    if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise UserError(
+            f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES // 2**30} GiB. "
+            "Save it as CSV."
+        )
+
+
+def _choose_sheet(workbook: Any, name: str, options: ReadOptions) -> Any:
+    sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+    if options.sheet:
+        title = find_column(options.sheet, sheets)
+        if title is None:
+            raise UserError(
+                f"{name} has no sheet {options.sheet!r}. Set --sheet to one of "
+                f"{list_names(sheets)}."
+            )
+        return sheets[title]
+    heads = {title: _head(sheet, name) for title, sheet in sheets.items()}
+    filled = [title for title, head in heads.items() if any(map(any, head))]
+    if not filled:
+        raise UserError(f"{name} is empty.")
+    titles = [title for title in filled if find_header(heads[title], options).certain] or filled
+    if len(titles) > 1:
+        raise UserError(
+            f"{name}: the pairs could be in any of the sheets {list_names(titles)}.\n"
+            f"Choose one with --sheet={titles[0]!r}."
+        )
+    return sheets[titles[0]]
+
+
+def _head(sheet: Any, name: str) -> list[Any]:
+    return [row.cells for row in itertools.islice(_rows(sheet, name), MAX_ROWS_ABOVE_HEADER + 1)]
+
+
+def _rows(sheet: Any, name: str) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the rows short
+    with _reporting_damage(name):
+        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+            yield Row(list(map(_value, cells)), f"{name}, sheet {sheet.title!r}, row {number}")
+
+
+def _value(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), cell)
+    return "" if cell is None else cell

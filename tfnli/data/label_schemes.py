@@ -1,0 +1,155 @@
+"""What the values in one table's label column stand for.
+
+Most spellings mean one thing everywhere (`labels.canonical_label`). A few depend on their company:
+SciTail's `neutral` is non-entailment, DNLI's `positive` is entailment, ANLI's `c` is contradiction.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from tfnli.data.columns import Columns, list_names, simplify
+from tfnli.data.labels import THREE_WAY, canonical_label
+from tfnli.data.tables import Table, is_blank
+from tfnli.errors import UserError
+
+_NO_LABEL = {"", "-", "-1", "na", "n/a", "#n/a", "nan", "null"}
+_DNLI = dict(zip(("positive", "neutral", "negative"), THREE_WAY, strict=True))
+_ANLI = dict(zip("enc", THREE_WAY, strict=True))
+_SCITAIL = {"entails": "entailment", "entailment": "entailment", "neutral": "non-entailment"}
+_MRPC = ("non-paraphrase", "paraphrase")
+
+
+def spell(value: Any) -> str:
+    """A label cell as text, the same from every format: 1, 1.0 and " 1" are all "1"."""
+    if is_blank(value):
+        return ""
+    text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+    whole = re.fullmatch(r"(-?\d+)[.,]0*", text)
+    return whole[1] if whole else text
+
+
+class LabelScheme:
+    """Turns label cells into names, consistently from a table's first row to its last."""
+
+    def __init__(
+        self,
+        table: Table,
+        names: Iterable[str],
+        columns: Columns,
+        given: Sequence[str] | None,
+    ) -> None:
+        """`names` are the table's columns, and `given` is the user's --label_names."""
+        stored = table.class_names.get(columns.label or "")
+        if simplify(columns.premise) == "1string":
+            stored = _MRPC
+        self._given = _parse_label_names(given or ())
+        self._stored = {str(number): name for number, name in enumerate(stored or ())}
+        self._layout = _recognise(table, {simplify(name) for name in names})
+        self._seen = {name.casefold() for name in stored or ()}
+        self.meanings: dict[str, str | None] = {}  # of the values read so far
+
+    @staticmethod
+    def is_missing(value: Any) -> bool:
+        """Whether this is one of the usual ways to write "no label"."""
+        return spell(value).casefold() in _NO_LABEL
+
+    def notice(self, value: Any) -> None:
+        """Take note of a value that is still to be read."""
+        text = spell(value)
+        text = self._stored.get(text, text).casefold()
+        if text not in _NO_LABEL:
+            self._seen.add(text)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether values further on could change what those noticed so far mean."""
+        if self._given or not self._seen:
+            return False
+        scitail = set(_SCITAIL) if self._layout == "SciTail" else {"entails", "neutral"}
+        return self._seen <= scitail or self._seen < set(_DNLI) or self._seen < set(_ANLI)
+
+    def read(self, value: Any) -> str | None:
+        """The label's name, or None. A UserError says what is wrong; the caller knows where."""
+        if isinstance(value, list | dict):
+            raise UserError("the label is not a single value. Set --label_column to another.")
+        text = spell(value)
+        if text not in self.meanings:
+            before = self._dialect()
+            self.notice(text)
+            if self._dialect() != before:
+                self._check_earlier_values(text)
+            self.meanings[text] = self._meaning(text)
+        return self.meanings[text]
+
+    def _check_earlier_values(self, text: str) -> None:
+        for earlier, meaning in self.meanings.items():
+            if self._meaning(earlier) != meaning:
+                raise UserError(
+                    f"the label {text!r} first appears here, and {earlier!r} above it was read as "
+                    f"{meaning!r}, which no longer fits.\nList every label with its meaning, as in "
+                    f"--label_names={earlier}={self._meaning(earlier)},{text}={self._meaning(text)}"
+                )
+
+    def _dialect(self) -> Mapping[str, str]:
+        seen = self._seen
+        if self._layout == "SciTail" and seen <= set(_SCITAIL):
+            return _SCITAIL
+        if seen == {"entails", "neutral"}:
+            return _SCITAIL
+        # Without `neutral` or another sign of DNLI, positive and negative are the user's own.
+        if seen <= set(_DNLI) and ("neutral" in seen or self._layout == "DNLI"):
+            return _DNLI
+        return _ANLI if seen <= set(_ANLI) else {}
+
+    def _meaning(self, text: str) -> str | None:
+        for spelling in (text, self._stored.get(text, text)):
+            if name := self._given.get(canonical_label(spelling).casefold()):
+                return name
+        if text.casefold() in _NO_LABEL:
+            return None
+        if self._given:
+            raise UserError(
+                f"the label {list_names([text])} is not among those of --label_names: "
+                f"{list_names(self._given)}.\nCorrect it, or add it there as VALUE=NAME."
+            )
+        text = self._stored.get(text, text)
+        if re.fullmatch(r"[-+]?\d+([.,]\d+)?", text):
+            raise UserError(
+                f"the label is the bare number {text}, and data sets number their labels in "
+                "different orders.\nSay what 0, 1, 2 stand for, as in --label_names=entailment,"
+                "neutral,contradiction, or name each value: --label_names=1=entailment,"
+                "0=non-entailment."
+            )
+        return self._dialect().get(text.casefold()) or canonical_label(text)
+
+
+def _parse_label_names(entries: Sequence[str]) -> dict[str, str]:
+    """From each value that may occur, case-folded, to its name."""
+    by_name, by_value = {}, {}
+    for position, entry in enumerate(entries):
+        value, _, name = (part.strip() for part in entry.rpartition("="))
+        name = canonical_label(name)
+        by_name[name.casefold()] = name
+        if value:
+            by_value[canonical_label(spell(value)).casefold()] = name
+        elif not any("=" in entry for entry in entries) and not name.isdigit():
+            by_value[str(position)] = name
+    return by_name | by_value
+
+
+def _recognise(table: Table, names: set[str]) -> str | None:
+    """Tell SciTail and DNLI by their columns or their file's name, whatever the labels."""
+    if table.layout:
+        return table.layout
+    path = PurePath(table.name)
+    title = simplify(path.name)
+    folder = simplify(path.parent.name)
+    # SciTail copies SNLI's layout, all but the pair's id.
+    like_snli = {"annotatorlabels", "sentence1parse"} <= names and "pairid" not in names
+    if "scitail" in title or folder == "scitail" or like_snli or "sentence2structure" in names:
+        return "SciTail"
+    if "dialoguenli" in title or "dnli" in (title[:4], folder) or "triple1" in names:
+        return "DNLI"
+    return None

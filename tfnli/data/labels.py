@@ -1,0 +1,104 @@
+"""Label names: their spellings, the standard sets, and which of them agree."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tfnli.data.columns import list_names, simplify
+from tfnli.data.pairs import Pair
+from tfnli.errors import UserError
+
+THREE_WAY = ("entailment", "neutral", "contradiction")
+TWO_WAY = ("entailment", "non-entailment")
+PARAPHRASE = ("paraphrase", "non-paraphrase")
+_STANDARD_SETS = (THREE_WAY, TWO_WAY, PARAPHRASE)
+_STANDARD_NAMES = (*THREE_WAY, "non-entailment", *PARAPHRASE)
+
+_SPELLINGS = {
+    "entailment": "entailment entails entail entailed",
+    "neutral": "neutral",
+    "contradiction": "contradiction contradicts contradict contradictory",
+    "non-entailment": "nonentailment notentailment noentailment notentailed notentails notentail",
+    "paraphrase": "paraphrase equivalent",
+    "non-paraphrase": "nonparaphrase notparaphrase notequivalent",
+}
+_CANONICAL = {spelling: name for name, words in _SPELLINGS.items() for spelling in words.split()}
+
+
+def canonical_label(name: str) -> str:
+    """Our name for a known spelling ("NOT_ENTAILMENT" is "non-entailment"); others stay."""
+    return _CANONICAL.get(re.sub(r"[\s_\-‐‑–]+", "", name.casefold()), name)
+
+
+def merge_label(label: str) -> str:
+    """What a three-way label is in a two-way set."""
+    return "non-entailment" if label in ("neutral", "contradiction") else label
+
+
+def matching_classes(label: str, classes: Sequence[str]) -> tuple[bool, ...]:
+    """Which of a model's classes are right for this gold label.
+
+    >>> matching_classes("non-entailment", ("entailment", "neutral", "contradiction"))
+    (False, True, True)
+    """
+    if label in classes:
+        return tuple(name == label for name in classes)
+    return tuple(merge_label(name) == label or name == merge_label(label) for name in classes)
+
+
+def label_set(pairs: Iterable[Pair]) -> tuple[str, ...]:
+    """The classes of a new model: in the standard order for a standard set, else sorted."""
+    counts: Counter[str] = Counter()
+    places: dict[str, str] = {}
+    for pair in pairs:
+        if pair.label is not None:
+            counts[pair.label] += 1
+            places.setdefault(pair.label, f"{pair.place}: " if pair.place else "")
+    if len(counts) < 2:
+        found = f"only {list_names(counts)}" if counts else "none"
+        raise UserError(f"training needs at least two different labels, and the data has {found}.")
+    for standard in _STANDARD_SETS:
+        if set(counts) <= set(standard):
+            return tuple(name for name in standard if name in counts)
+
+    if len(counts) > max(20, counts.total() // 2):
+        raise UserError(
+            f"nearly every row has a label of its own: {list_names(counts, 3)}\n"
+            "Name the column that holds the classes with --label_column."
+        )
+    for label, count in reversed(counts.most_common()):
+        if meant := _likely_meant(label, counts):
+            raise UserError(
+                f"{places[label]}the label {label!r} ({count:,} of {counts.total():,} rows) looks "
+                f"like a slip for {meant!r}.\nCorrect it, or give it a clearly different name."
+            )
+    if len({name for name in counts if name in _STANDARD_NAMES}) > max(
+        len(set(standard) & set(counts)) for standard in _STANDARD_SETS
+    ):
+        raise UserError(
+            f"the data mixes label sets: {list_names(sorted(counts))}.\nRename them into one, as "
+            "in --label_names=entailment,non-entailment,neutral=non-entailment,"
+            "contradiction=non-entailment."
+        )
+    return tuple(sorted(counts))
+
+
+def _likely_meant(label: str, counts: Counter[str]) -> str | None:
+    if label in _STANDARD_NAMES:
+        return None
+    for other in dict.fromkeys([*counts, *_STANDARD_NAMES]):
+        if other == label:
+            continue
+        if label.casefold().replace("_", " ") == other.casefold().replace("_", " "):
+            return other
+        first, second = simplify(label), simplify(other)
+        # "level1" and "level2" are close too, and so are "relevant" and "irrelevant".
+        close = (
+            abs(len(first) - len(second)) <= 1
+            and re.findall(r"\d", first) == re.findall(r"\d", second)
+            and difflib.SequenceMatcher(None, first, second).ratio() >= 0.8
+        )
+        if close and (other in _STANDARD_NAMES or counts[label] * 20 <= counts[other]):
+            return other
+    return None

@@ -1,0 +1,57 @@
+"""What a user can say about a file that the file does not say itself."""
+
+from dataclasses import dataclass
+
+from tfnli.errors import UserError
+
+DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+QUOTINGS = ("csv", "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a source. Whatever is left unset is worked out from the data.
+
+    Attributes:
+        premise_column, hypothesis_column, label_column: Names, in any letter case.
+        label_names: The names of labels 0, 1, 2 ..., or entries like "yes=entailment".
+        encoding: Any text encoding that Python knows.
+        delimiter: One character, or tab, comma, semicolon or pipe.
+        quoting: "csv" if quotation marks wrap cells, "none" if they are part of the text.
+        header: False if the first row is data. The columns are then named 1, 2, 3 ...
+        sheet: The name of a workbook's sheet.
+    """
+
+    premise_column: str | None = None
+    hypothesis_column: str | None = None
+    label_column: str | None = None
+    label_names: tuple[str, ...] | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    quoting: str | None = None
+    header: bool = True
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.label_names is not None:
+            given = self.label_names
+            names = tuple(given.split(",") if isinstance(given, str) else given)
+            if not all(part.strip() for name in names for part in name.split("=")):
+                raise UserError(f"--label_names={','.join(names)} has an empty name.")
+            object.__setattr__(self, "label_names", names)
+        if self.delimiter is not None:
+            delimiter = {**DELIMITERS, r"\t": "\t"}.get(self.delimiter, self.delimiter)
+            if len(delimiter) != 1 or delimiter in '"\r\n':
+                raise UserError(
+                    f"--delimiter={delimiter} is not one character or one of: "
+                    f"{', '.join(DELIMITERS)}."
+                )
+            object.__setattr__(self, "delimiter", delimiter)
+        if self.quoting not in (None, *QUOTINGS):
+            raise UserError(f"--quoting={self.quoting} is not one of: {', '.join(QUOTINGS)}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise UserError(
+                f"--encoding={self.encoding} is unknown. Try utf-8, utf-16, cp1252 or mac_roman."
+            ) from None

@@ -1,0 +1,188 @@
+"""From a source's records to sentence pairs."""
+
+import functools
+import itertools
+import logging
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from tfnli.data.columns import Columns, choose_columns, list_names
+from tfnli.data.label_schemes import LabelScheme
+from tfnli.data.options import ReadOptions
+from tfnli.data.pairs import BadRow, Pair
+from tfnli.data.sources import Source, open_table
+from tfnli.data.tables import Record, Table, is_blank
+from tfnli.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+_DEFAULTS = ReadOptions()
+_ROWS_TO_FIND_COLUMNS = 1_000
+_ROWS_TO_SETTLE_LABELS = 10_000
+
+
+def read_pairs(source: Source, options: ReadOptions = _DEFAULTS) -> Iterator[Pair]:
+    """Stream the pairs of a path, "-", "tfds:NAME:SPLIT", "sample:NAME" or a DataFrame.
+
+    Raises:
+        UserError: At the first row that cannot be understood, with its place and the fix.
+    """
+    with open_table(source, options) as table:
+        yield from PairReader(table, options).pairs()
+
+
+def read_rows_to_predict(
+    source: Source, options: ReadOptions = _DEFAULTS
+) -> Iterator[Pair | BadRow]:
+    """Stream one item for each row, in order, without looking at labels."""
+    with open_table(source, options) as table:
+        yield from PairReader(table, options, labelled=False).rows()
+
+
+def read_labelled(
+    source: Source, options: ReadOptions = _DEFAULTS, *, limit: int | None = None
+) -> list[Pair]:
+    """The first `limit` pairs that have a label. Rows without one are counted in the log."""
+    if limit is not None and limit < 1:
+        raise UserError(f"the limit on the number of pairs must be at least 1, not {limit}.")
+    pairs: list[Pair] = []
+    dropped = 0
+    with open_table(source, options) as table:
+        reader = PairReader(table, options)
+        for pair in reader.pairs():
+            if pair.label is None:
+                dropped += 1
+                continue
+            pairs.append(pair)
+            if len(pairs) == limit:
+                break
+    if not pairs and reader.columns.label is None:
+        raise UserError(
+            f"{table.name} has no labels: no label column among {list_names(reader.names)}.\n"
+            "Name it with --label_column, or use `tfnli predict` on unlabelled pairs."
+        )
+    if not pairs:
+        raise UserError(
+            f"{table.name} has no labels: {reader.columns.label!r} is empty, - or -1 in all "
+            f"{dropped:,} rows, as in many test splits.\nUse a split with labels, or "
+            "`tfnli predict`."
+        )
+    if dropped:
+        rows = "row" if dropped == 1 else "rows"
+        logger.warning(
+            f"{table.name}: dropped {dropped:,} unlabelled {rows}, kept {len(pairs):,} pairs."
+        )
+    return pairs
+
+
+class PairReader:
+    """Reads a table's records as pairs, and shows what it decided.
+
+    Attributes:
+        names: The fields of the first usable row.
+        columns: Which of them are read.
+        labels: What the label values mean.
+    """
+
+    def __init__(self, table: Table, options: ReadOptions, *, labelled: bool = True) -> None:
+        self._table = table
+        self._ahead: deque[Record] = deque()
+        # JSON rows need not share their keys, so each set of keys gets its own choice.
+        self._choose = functools.lru_cache(256)(
+            functools.partial(choose_columns, options=options, labelled=labelled)
+        )
+        self.names, self.columns = self._find_columns(options.label_column if labelled else None)
+        self.labels = LabelScheme(table, self.names, self.columns, options.label_names)
+
+    def pairs(self) -> Iterator[Pair]:
+        """Every row as a pair, or a UserError."""
+        for row in self.rows():
+            if isinstance(row, BadRow):
+                raise UserError(f"{row.place}: {row.reason}")
+            yield row
+
+    def rows(self) -> Iterator[Pair | BadRow]:
+        """Every row as a pair, or as the reason why it is none."""
+        settled = False
+        while record := self._ahead.popleft() if self._ahead else next(self._table.records, None):
+            try:
+                columns = self._columns_of(record)
+                premise = _text(record.fields.get(columns.premise), "premise", columns.premise)
+                hypothesis = _text(
+                    record.fields.get(columns.hypothesis), "hypothesis", columns.hypothesis
+                )
+            except UserError as error:
+                yield BadRow(record.fields, record.place, str(error))
+                continue
+            label = None
+            if columns.label is not None:
+                value = record.fields.get(columns.label)
+                settled = settled or self._settle_labels(value, columns.label)
+                try:
+                    label = self.labels.read(value)
+                except UserError as error:
+                    raise UserError(f"{record.place}: {error}") from None
+            yield Pair(premise, hypothesis, label, record.fields, record.place)
+
+    def _columns_of(self, record: Record) -> Columns:
+        if record.problem:
+            raise UserError(record.problem)
+        return self._choose(tuple(record.fields))
+
+    def _look_ahead(self, most: int) -> Iterator[Record]:
+        yield from list(self._ahead)
+        for record in itertools.islice(self._table.records, most):
+            self._ahead.append(record)
+            yield record
+
+    def _find_columns(self, label_column: str | None) -> tuple[list[str], Columns]:
+        complaint = None
+        for record in self._look_ahead(_ROWS_TO_FIND_COLUMNS):
+            try:
+                columns = self._choose(tuple(record.fields))
+            except UserError as error:
+                place = self._table.header_place or record.place
+                reason = error if self._table.header_place else record.problem or error
+                complaint = complaint or f"{place}: {reason}"
+                continue
+            if columns.label is not None or not label_column:
+                return list(record.fields), columns
+            complaint = complaint or (
+                f"{self._table.name}: no column {label_column!r} among "
+                f"{list_names(record.fields)}.\nSet --label_column to one of them."
+            )
+        raise UserError(complaint or f"{self._table.name} has no rows of data.")
+
+    def _settle_labels(self, value: Any, column: str) -> bool:
+        """Look ahead until it is clear what the labels mean. False while there are none."""
+        if self.labels.is_missing(value):
+            return False
+        self.labels.notice(value)
+        ahead = self._look_ahead(_ROWS_TO_SETTLE_LABELS)
+        while self.labels.in_doubt and (record := next(ahead, None)):
+            if not record.problem:
+                self.labels.notice(record.fields.get(column))
+        return True
+
+
+def _text(value: Any, role: str, column: str) -> str:
+    if is_blank(value):
+        raise UserError(f"the {role} (column {column!r}) is empty. Fill it in or remove the row.")
+    if isinstance(value, bytes):
+        value = value.decode("utf-8", "surrogateescape")
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return str(value)
+    if not isinstance(value, str):
+        raise UserError(
+            f"the {role} (column {column!r}) is a {type(value).__name__}, not text. Store it as "
+            f"text, or set --{role}_column to another column."
+        )
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise UserError(
+            f"the {role} has a broken character after {value[: error.start][-20:]!r}. Correct it, "
+            "or name the file's encoding, as in --encoding=cp1252."
+        ) from None
+    return value

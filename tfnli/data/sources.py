@@ -1,0 +1,116 @@
+"""Open whatever DATA names, telling formats apart by their content."""
+
+import contextlib
+import difflib
+import gzip
+import io
+import itertools
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+from tfnli.data.decoding import decode_lines
+from tfnli.data.formats.dataframe import read_dataframe
+from tfnli.data.formats.delimited import read_delimited
+from tfnli.data.formats.json import read_json
+from tfnli.data.formats.parquet import read_parquet
+from tfnli.data.formats.tfds import read_tfds
+from tfnli.data.formats.xlsx import read_xlsx
+from tfnli.data.options import ReadOptions
+from tfnli.data.samples import sample_path
+from tfnli.data.tables import Table
+from tfnli.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas
+
+Source: TypeAlias = Union[str, os.PathLike[str], "pandas.DataFrame"]
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain .xlsx or CSV",
+    b"%PDF": "a PDF. Save the pairs as CSV",
+    b"BZh9": "compressed with bzip2. Unpack it, or use gzip",
+    b"\xfd7zX": "compressed with xz. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip",
+}
+_JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*(["}]|$)|$)')
+
+
+@contextlib.contextmanager
+def open_table(source: Source, options: ReadOptions) -> Iterator[Table]:
+    """Open a source, for as long as its records are being read."""
+    if not isinstance(source, str | os.PathLike):
+        yield read_dataframe(source)
+        return
+    name = os.fspath(source)
+    if name.startswith("tfds:"):
+        yield read_tfds(name)
+        return
+    with contextlib.ExitStack() as stack:
+        stream: Any
+        if name == "-":
+            name, stream = "standard input", sys.stdin.buffer
+            stream = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+        else:
+            stream = stack.enter_context(_locate(name).open("rb"))
+        try:
+            gzipped = stream.peek(2).startswith(b"\x1f\x8b")
+            if gzipped:
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            table = _read_stream(stream, name, options, stack)
+            if gzipped:
+                table.facts["compression"] = "gzip"
+            yield table
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise UserError(
+                f"{name} is damaged or cut short ({error}). Copy or download it again."
+            ) from None
+
+
+def _locate(name: str) -> Path:
+    if name.startswith("sample:"):
+        return sample_path(name.removeprefix("sample:"))
+    if "://" in name:
+        raise UserError(f"{name} is not a local file. Download it and give its path.")
+    path = Path(name).expanduser()
+    if path.is_dir():
+        files = sorted(child.name for child in path.iterdir() if child.is_file())
+        choices = f", such as {', '.join(files[:5])}" if files else ""
+        raise UserError(f"{name} is a folder. Name one file in it{choices}.")
+    if not path.exists():
+        close = difflib.get_close_matches(path.name, [p.name for p in path.parent.glob("*")], n=1)
+        hint = f"Did you mean {path.with_name(close[0])}?" if close else "Check the path."
+        raise UserError(f"no file {name}. {hint}")
+    return path
+
+
+def _read_stream(
+    stream: Any, name: str, options: ReadOptions, stack: contextlib.ExitStack
+) -> Table:
+    magic = stream.peek(4)[:4]
+    if magic in _OTHER_FORMATS:
+        raise UserError(f"{name} is {_OTHER_FORMATS[magic]}.")
+    if magic in (b"PAR1", b"PK\x03\x04"):
+        # Both formats keep their index at the end.
+        if isinstance(stream, gzip.GzipFile) or not stream.seekable():
+            stream = io.BytesIO(stream.read())
+        if magic == b"PAR1":
+            return read_parquet(stream, name)
+        return stack.enter_context(read_xlsx(stream, name, options))
+
+    facts: dict[str, str] = {}
+    lines = decode_lines(stream, name, options.encoding, facts)
+    stack.callback(lines.close)
+    numbered = itertools.dropwhile(lambda line: not line[1].strip(), enumerate(lines, 1))
+    first = next(numbered, None)
+    if first is None:
+        raise UserError(f"{name} is empty.")
+    named_json = name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+    rest = itertools.chain([first], numbered)
+    if not options.delimiter and (named_json or _JSON_START.match(first[1])):
+        return read_json(rest, name, options, facts)
+    return read_delimited(rest, name, options, facts)

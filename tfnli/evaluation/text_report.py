@@ -1,0 +1,72 @@
+"""A report as plain-text tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfnli.evaluation.slices import HANS_CELLS
+
+
+def format_report(report: dict[str, Any]) -> str:
+    """Lay out what `score` returned."""
+    summary = (
+        f"Accuracy {report['accuracy']:.1%} on {report['examples']:,} pairs, "
+        f"macro F1 {report['macro_f1']:.1%}"
+    )
+    if report["unlabelled"]:
+        summary += f"\nRows without a label, not scored: {report['unlabelled']:,}"
+    if report["merged"]:
+        summary += "\nNeutral and contradiction count as non-entailment."
+    parts = [summary, _label_table(report["labels"]), _confusion_table(report["confusion"])]
+    slices = dict(report["slices"])
+    if HANS_CELLS in slices:
+        parts.append(
+            _hans_table(slices.pop(HANS_CELLS), slices.pop("heuristic"), slices.pop("label"))
+        )
+    parts += [_slice_table(name, values) for name, values in slices.items()]
+    parts += [f"Warning: {warning}" for warning in report["warnings"]]
+    return "\n\n".join(parts)
+
+
+def _label_table(labels: Mapping[str, Any]) -> str:
+    rows = [
+        [name, *(f"{of[key]:.1%}" for key in ("precision", "recall", "f1")), f"{of['examples']:,}"]
+        for name, of in labels.items()
+    ]
+    return _table(["label", "precision", "recall", "F1", "pairs"], rows)
+
+
+def _confusion_table(confusion: Mapping[str, Any]) -> str:
+    rows = [[gold, *(f"{count:,}" for count in row.values())] for gold, row in confusion.items()]
+    return _table(["gold \\ predicted", *confusion], rows)
+
+
+def _hans_table(
+    cells: Mapping[str, Any], heuristics: Mapping[str, Any], labels: Mapping[str, Any]
+) -> str:
+    def percent(cell: Mapping[str, float] | None) -> str:
+        return f"{cell['accuracy']:.1%}" if cell else "-"
+
+    rows = [
+        [label, *(percent(cells.get(f"{name}/{label}")) for name in heuristics), percent(overall)]
+        for label, overall in labels.items()
+    ]
+    rows.append(["all", *map(percent, heuristics.values()), ""])
+    return _table(["gold \\ heuristic", *heuristics, "all"], rows)
+
+
+def _slice_table(name: str, values: Mapping[str, Any]) -> str:
+    rows = [
+        [" ".join(value.split()), f"{cell['accuracy']:.1%}", f"{cell['examples']:,}"]
+        for value, cell in values.items()
+    ]
+    return _table([name, "accuracy", "pairs"], rows)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Names to the left, figures to the right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
+        for name, *figures in (header, ["-" * width for width in widths], *rows)
+    ]
+    return "\n".join(lines)
