@@ -7,9 +7,9 @@ from tfnli.errors import UserError
 from tfnli.serving.operations import check_operations
 
 
-def save(folder, function, **tracked):
+def save(folder, function, *resources):
     module = tf.Module()
-    vars(module).update(tracked)
+    module.resources = resources
     module.serve = tf.function(function, input_signature=[tf.TensorSpec([None], tf.string)])
     tf.saved_model.save(module, str(folder), signatures=module.serve)
     return folder
@@ -60,7 +60,7 @@ def test_all_problems_are_listed_once_even_inside_a_branch(tmp_path):
         return tf.cond(size > 1, lambda: call_python(call_python(text)), lambda: cache.lookup(size))
 
     with pytest.raises(UserError) as refusal:
-        check_operations(save(tmp_path, serve, cache=cache))
+        check_operations(save(tmp_path, serve, cache))
     assert str(refusal.value).count("calls back into Python") == 1
     assert "MutableHashTableV2 keeps state" in str(refusal.value)
 
