@@ -1,1 +1,8 @@
-"""Exports for TF Serving, a local stand-in for it, and a client of both."""
+"""Exports for TF Serving, a local stand-in for it, and a client of both.
+
+Importing this package does not import TensorFlow, so the client is light.
+"""
+
+from tfnli.serving.client import Client, ServingError
+
+__all__ = ["Client", "ServingError"]

@@ -1,0 +1,102 @@
+import http.server
+import json
+import socket
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.serving.toy_model import toy_answer
+from tfnli.errors import UserError
+from tfnli.serving import Client, ServingError
+
+
+class Scripted(http.server.BaseHTTPRequestHandler):
+    """Follows the server's `script`, a step a request, and then answers as the toy model."""
+
+    def do_POST(self):
+        rows = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["instances"]
+        self.server.batch_sizes.append(len(rows))
+        honest = 200, json.dumps({"predictions": [toy_answer(**row) for row in rows]})
+        step = self.server.script.pop(0) if self.server.script else honest
+        if step != "hang up":
+            self.send_response(step[0])
+            self.end_headers()
+            self.wfile.write(step[1].encode())
+
+
+@pytest.fixture
+def server():
+    with http.server.HTTPServer(("127.0.0.1", 0), Scripted) as server:
+        server.script, server.batch_sizes = [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_pairs_travel_in_batches_and_come_back_in_order(server):
+    pairs = [("p" * length, "h") for length in range(7)]
+    predictions = Client(server.url, batch_size=3).predict_many(iter(pairs))
+    assert server.batch_sizes == [3, 3, 1]
+    assert [list(found.probabilities.values()) for found in predictions] == [
+        toy_answer(*pair)["probabilities"] for pair in pairs
+    ]
+
+
+def test_long_pairs_travel_in_smaller_batches(server):
+    Client(server.url).predict_many([("p" * 2_000_000, "h"), *[("p" * 400_000, "h")] * 3])
+    assert server.batch_sizes == [1, 2, 1]
+
+
+def test_no_pairs_make_no_request(server):
+    assert Client(server.url).predict_many([]) == server.batch_sizes == []
+
+
+def test_a_busy_server_and_a_lost_connection_are_tried_again(server):
+    server.script = [(503, ""), "hang up", (429, "")]
+    assert Client(server.url, backoff=0).predict("a", "b").label == toy_answer("a", "b")["label"]
+
+
+@pytest.mark.parametrize(
+    ("step", "tries", "message"),
+    [
+        ((503, "<h1>Busy</h1>"), 3, "answered 503: <h1>Busy"),
+        ((400, '{"error": "Bad key."}'), 1, "answered 400: Bad key"),
+        ((200, '{"predictions": []}'), 1, "a prediction for each pair"),
+        ((200, "Welcome"), 1, "a prediction for each pair"),
+    ],
+)
+def test_only_a_busy_server_is_retried_and_not_for_ever(server, step, tries, message):
+    server.script = [step] * 10
+    with pytest.raises(ServingError, match=message) as failure:
+        Client(server.url, retries=2, backoff=0).predict("a", "b")
+    assert (failure.value.status, len(server.batch_sizes)) == (step[0], tries)
+
+
+def test_a_silent_server_times_out():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = Client(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.05, retries=1)
+        with pytest.raises(ServingError, match=r"in 2 tries.*timed out"):
+            client.predict("a", "b")
+
+
+@pytest.mark.parametrize("pair", ["ab", ("a", None), ("a", "b", "c")])
+def test_anything_but_two_strings_is_refused(server, pair):
+    with pytest.raises(UserError, match="pair 1 is"):
+        Client(server.url).predict_many([("a", "b"), pair])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"url": "127.0.0.1:1"}, {"url": "http://127.0.0.1:1/v1/models/nli"}, {"batch_size": 0}],
+)
+def test_bad_options_are_refused_at_once(options):
+    with pytest.raises(UserError):
+        Client(**options)
+
+
+def test_the_client_and_the_commands_help_need_no_tensorflow():
+    program = "import sys; sys.modules['tensorflow'] = None; import tfnli.serving, tfnli.cli.serve"
+    subprocess.run([sys.executable, "-c", program], check=True)
