@@ -1,0 +1,178 @@
+"""What `tfnli serve` and TF Serving must both do. Messages differ, so they are not compared."""
+
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.serving import servers
+from tests.serving.servers import MODEL, PREDICT, call, instances, is_available, wait_until
+from tests.serving.toy_model import toy_answer
+from tfnli.serving import Client
+from tfnli.serving.versions import new_version
+from tfnli.serving.warmup import write_warmup
+
+PAIRS = [("A dog runs in the park. " * 9, "It moves."), ("", ""), ("café 😀\0", "no \n")]
+ROW = {"premise": "a", "hypothesis": "b"}
+COLUMNS = {"premise": ["a"], "hypothesis": ["b"]}
+
+
+@pytest.fixture(scope="module", params=[servers.tfnli_serve, servers.tensorflow_model_server])
+def command(request):
+    if request.param is servers.tensorflow_model_server and not shutil.which(
+        request.param.__name__
+    ):
+        pytest.skip("tensorflow_model_server is not on PATH")
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def base(command, toy_version, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(command.__name__) / "nli"
+    write_warmup(shutil.copytree(toy_version, folder / "1"), [PAIRS])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def url(command, base):
+    with servers.server_process(command, base) as url:
+        yield url
+
+
+def answers(*pairs):
+    rows = [toy_answer(*pair) for pair in pairs]
+    return [{**row, "probabilities": pytest.approx(row["probabilities"], abs=1e-5)} for row in rows]
+
+
+def served_version(url):
+    return int(call(f"{url}{MODEL}/metadata")[1]["model_spec"]["version"])
+
+
+@pytest.mark.parametrize(
+    "extra", [{}, {"signature_name": "serving_default"}, {"signature_name": ""}, {"note": 1}]
+)
+def test_rows_are_answered_with_rows(url, extra):
+    reply = call(url + PREDICT, instances(*PAIRS) | extra)
+    assert reply == (200, {"predictions": answers(*PAIRS)})
+
+
+def test_columns_are_answered_with_columns_and_extra_ones_are_ignored(url):
+    premises, hypotheses = zip(*PAIRS, strict=True)
+    body = {"inputs": {"premise": premises, "hypothesis": hypotheses, "id": [1]}}
+    expected = answers(*PAIRS)
+    columns = {name: [row[name] for row in expected] for name in expected[0]}
+    assert call(url + PREDICT, body) == (200, {"outputs": columns})
+
+
+@pytest.mark.parametrize("premise", [b'{"b64": "//4AYQ=="}', b'{"b64": "//4AYQ"}', b'"\xff\xfeaa"'])
+def test_binary_text_reaches_the_model(url, premise):
+    body = b'{"instances": [{"premise": %b, "hypothesis": "h"}]}' % premise
+    assert call(url + PREDICT, body) == (200, {"predictions": answers((b"\xff\xfe\0a", "h"))})
+
+
+def test_a_large_request_keeps_its_order(url):
+    pairs = [("p" * (i * 37 % 101), "h" * (i % 13)) for i in range(300)]
+    pairs[7] = ("x" * 2**20, "h")
+    assert call(url + PREDICT, instances(*pairs)) == (200, {"predictions": answers(*pairs)})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"",
+        b'{"instances": [',
+        b'{"instances": [{"premise": "\\ud800", "hypothesis": "b"}]}',
+        [ROW],
+        {},
+        {"instances": [ROW], "inputs": COLUMNS},
+        {"instances": [ROW], "signature_name": "other"},
+        {"instances": [ROW], "signature_name": ["serving_default"]},
+        {"instances": []},
+        {"instances": ROW},
+        {"instances": [["a", "b"]]},
+        {"instances": [ROW, {"premise": "a"}]},
+        {"instances": [ROW | {"id": "1"}]},
+        instances(("a", 1)),
+        instances((None, "b")),
+        instances(({"b64": "*"}, "b")),
+        instances(({"b64": "YQ==", "more": ""}, "b")),
+        {"inputs": ["a", "b"]},
+        {"inputs": {"premise": ["a"]}},
+        {"inputs": COLUMNS | {"premise": "a"}},
+        {"inputs": COLUMNS | {"premise": ["a", "b"]}},
+    ],
+    ids=str,
+)
+def test_a_bad_body_gets_400_and_a_message(url, body):
+    status, reply = call(url + PREDICT, body)
+    assert (status, list(reply)) == (400, ["error"])
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "expected"),
+    [
+        ("/v1/models/other:predict", {"instances": [ROW]}, 404),
+        ("/v1/models/other", None, 404),
+        (f"{MODEL}/versions/99:predict", {"instances": [ROW]}, 404),
+        (f"{MODEL}/versions/99", None, 404),
+        (f"{MODEL}/versions/99/metadata", None, 404),
+        (f"{MODEL}/versions/new:predict", {"instances": [ROW]}, 400),
+        (f"{MODEL}:guess", {"instances": [ROW]}, 400),
+        (MODEL, {"instances": [ROW]}, 400),
+        (PREDICT, None, 400),
+    ],
+)
+def test_a_bad_path_gets_its_status_and_a_message(url, path, body, expected):
+    status, reply = call(url + path, body)
+    assert (status, list(reply)) == (expected, ["error"])
+
+
+def test_the_status_names_the_available_version(url):
+    healthy = {"error_code": "OK", "error_message": ""}
+    entry = {"version": str(served_version(url)), "state": "AVAILABLE", "status": healthy}
+    assert entry in call(url + MODEL)[1]["model_version_status"]
+
+
+def test_the_metadata_holds_the_signature(url):
+    _, reply = call(f"{url}{MODEL}/metadata")
+    signature = reply["metadata"]["signature_def"]["signature_def"]["serving_default"]
+    assert reply["model_spec"]["name"] == "nli"
+    assert signature["inputs"]["premise"]["dtype"] == "DT_STRING"
+    assert signature["inputs"]["hypothesis"]["tensor_shape"]["dim"] == [{"size": "-1", "name": ""}]
+    assert set(signature["outputs"]) == {"label", "probabilities", "classes", "truncated"}
+
+
+def test_the_client_gives_named_probabilities(url):
+    with Client(url, version=served_version(url), batch_size=2) as client:
+        predictions = client.predict_many([*PAIRS, ("\ud800", "h")])
+    for prediction, expected in zip(predictions, answers(*PAIRS, ("abc", "h")), strict=True):
+        assert (prediction.label, prediction.truncated) == (
+            expected["label"],
+            expected["truncated"],
+        )
+        assert list(prediction.probabilities) == expected["classes"]
+        assert list(prediction.probabilities.values()) == expected["probabilities"]
+
+
+def test_a_new_version_is_picked_up_without_dropping_a_request(url, base, toy_version):
+    old, done = served_version(url), threading.Event()
+
+    def keep_asking():
+        replies = [call(url + PREDICT, instances(*PAIRS))]
+        while not done.wait(0.005):
+            replies.append(call(url + PREDICT, instances(*PAIRS)))
+        return replies
+
+    with ThreadPoolExecutor(4) as threads:
+        askers = [threads.submit(keep_asking) for _ in range(4)]
+        try:
+            with new_version(base) as version:
+                shutil.copytree(toy_version, version.staging, dirs_exist_ok=True)
+            wait_until(lambda: is_available(url, old + 1) and not is_available(url, old))
+        finally:
+            done.set()
+    expected = (200, {"predictions": answers(*PAIRS)})
+    assert [reply for asker in askers for reply in asker.result() if reply != expected] == []
+    assert served_version(url) == old + 1
+    assert call(f"{url}{MODEL}/versions/{old}:predict", instances(*PAIRS))[0] == 404

@@ -1,0 +1,136 @@
+"""What `tfnli serve` does beyond the shared protocol: its limits, its failures and its start."""
+
+import contextlib
+import http.client
+import json
+import shutil
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import tensorflow as tf
+import urllib3
+
+from tests.serving.servers import MODEL, PREDICT, call, instances, server_thread, wait_until
+from tfnli.cli.main import main
+from tfnli.serving.limits import Limits
+from tfnli.serving.server import create_app
+from tfnli.serving.watcher import VersionWatcher
+
+ONE_PAIR = instances(("a", "b"))
+
+
+@pytest.fixture(scope="module")
+def watcher(toy_version, tmp_path_factory):
+    base = tmp_path_factory.mktemp("served")
+    shutil.copytree(toy_version, base / "1")
+    (base / "2").mkdir()
+    (base / "2" / "saved_model.pb").write_text("broken")
+    return VersionWatcher(base)
+
+
+@pytest.fixture
+def serve(watcher):
+    with contextlib.ExitStack() as stack:
+        yield lambda **limits: stack.enter_context(
+            server_thread(create_app(watcher, Limits(**limits)))
+        )
+
+
+@pytest.fixture
+def held_model(watcher, monkeypatch):
+    """Record each batch's size, and answer only once the event is set."""
+    sizes, release, run = [], threading.Event(), watcher.current.session.run
+
+    def held_run(premises, hypotheses):
+        sizes.append(len(premises))
+        release.wait(60)
+        return run(premises, hypotheses)
+
+    monkeypatch.setattr(watcher.current.session, "run", held_run)
+    return sizes, release
+
+
+def connect(url):
+    return contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60))
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_the_size_limit_is_exact_with_or_without_a_declared_length(serve, chunked):
+    url = serve(request_bytes=1000)
+    for size, expected in [(1000, 200), (1001, 413), (9000, 413)]:
+        body = json.dumps(ONE_PAIR).ljust(size).encode()
+        reply = urllib3.request("POST", url + PREDICT, body=iter([body]) if chunked else body)
+        assert reply.status == expected
+    assert "--max_request_bytes" in reply.json()["error"]
+
+
+@pytest.mark.parametrize(("declared", "expected"), [(10, 408), (10**12, 413)])
+def test_a_body_that_never_comes_is_not_waited_for(serve, declared, expected):
+    with connect(serve(upload_seconds=0.05)) as connection:
+        connection.request("POST", PREDICT, headers={"Content-Length": str(declared)})
+        assert connection.getresponse().status == expected
+
+
+def test_too_many_pairs_are_refused(serve):
+    url = serve(request_pairs=2) + PREDICT
+    assert [call(url, instances(*[("a", "b")] * count))[0] for count in (2, 3)] == [200, 413]
+
+
+def test_deep_nesting_gets_400_and_a_short_message(serve):
+    url = serve() + PREDICT
+    for depth in (500, 100_000):
+        nested = b"[" * depth + b"]" * depth
+        status, reply = call(url, b'{"instances": [{"premise": %b, "hypothesis": ""}]}' % nested)
+        assert status == 400 and len(reply["error"]) < 200
+
+
+def test_a_full_server_answers_503_and_recovers(serve, held_model):
+    url, (sizes, release) = serve(pending_requests=1), held_model
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(call, url + PREDICT, ONE_PAIR)
+        wait_until(lambda: sizes)
+        while_full = call(url + PREDICT, ONE_PAIR)[0], call(url + MODEL)[0]
+        release.set()
+    assert while_full == (503, 200)
+    assert first.result()[0] == call(url + PREDICT, ONE_PAIR)[0] == 200
+
+
+def test_a_large_request_runs_in_slices_until_its_client_leaves(serve, held_model):
+    url, (sizes, release) = serve(pending_requests=1), held_model
+    with connect(url) as connection:
+        connection.request("POST", PREDICT, json.dumps(instances(*[("a", "b")] * 3200)))
+        wait_until(lambda: sizes)
+    assert call(url + MODEL)[0] == 200  # by now the server has seen the connection close
+    release.set()
+    wait_until(lambda: call(url + PREDICT, b"")[0] != 503)
+    assert set(sizes) == {32} and len(sizes) < 100
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [(tf.errors.ResourceExhaustedError(None, None, "no memory"), 429), (KeyError("bug"), 500)],
+)
+def test_a_failure_in_the_model_is_a_json_error(serve, watcher, monkeypatch, error, expected):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(watcher.current.session, "run", fail)
+    status, reply = call(serve() + PREDICT, ONE_PAIR)
+    assert (status, list(reply)) == (expected, ["error"])
+
+
+def test_the_status_says_why_a_newer_version_is_not_served(serve):
+    broken, served = call(serve() + MODEL)[1]["model_version_status"]
+    assert (served["version"], served["state"]) == ("1", "AVAILABLE")
+    assert (broken["version"], broken["state"]) == ("2", "END")
+    assert "cannot load" in broken["status"]["error_message"]
+
+
+def test_a_port_in_use_is_the_users_to_change(toy_version, capsys, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SystemExit, match="2"):
+        main(["serve", f"--model={toy_version}", f"--port={taken.getsockname()[1]}"])
+    assert "Choose another --port" in capsys.readouterr().err

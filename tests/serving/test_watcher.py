@@ -1,0 +1,86 @@
+import shutil
+
+import pytest
+import tensorflow as tf
+
+from tests.serving.toy_model import toy_answer
+from tfnli.errors import UserError
+from tfnli.serving.names import OUTPUT_NAMES
+from tfnli.serving.watcher import VersionWatcher
+
+
+def has_scale(version, scale):
+    probabilities = version.session.run(["ab"], ["c"])["probabilities"][0]
+    expected = toy_answer("ab", "c", scale=scale)["probabilities"]
+    return list(probabilities) == pytest.approx(expected, abs=1e-6)
+
+
+def copy_half(source, target):
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("variables"))
+
+
+@pytest.fixture
+def watcher(toy_version, tmp_path):
+    shutil.copytree(toy_version, tmp_path / "1")
+    return VersionWatcher(tmp_path)
+
+
+def test_the_old_version_lives_exactly_as_long_as_a_request_holds_it(watcher, sharper_version):
+    held = watcher.current
+    shutil.copytree(sharper_version, watcher.folder / "2")
+    watcher.refresh()
+    assert has_scale(watcher.current, 2) and has_scale(held, 1)
+    session = held.session
+    del held
+    with pytest.raises(RuntimeError, match="closed"):
+        session.run(["a"], ["b"])
+
+
+def test_a_half_copied_version_is_skipped_until_it_is_whole(watcher, sharper_version):
+    old = watcher.current
+    copy_half(sharper_version, watcher.folder / "2")
+    watcher.refresh()
+    errors = watcher.errors
+    watcher.refresh()
+    assert watcher.current is old
+    assert "cannot load" in errors[2]
+    assert watcher.errors is errors, "nothing changed, so nothing should have been tried again"
+
+    shutil.copytree(sharper_version / "variables", watcher.folder / "2" / "variables")
+    watcher.refresh()
+    assert has_scale(watcher.current, 2)
+
+
+def test_a_version_that_loads_but_cannot_answer_is_skipped(watcher):
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)] * 2)
+    def fail(premise, hypothesis):
+        return dict.fromkeys(OUTPUT_NAMES, tf.strings.to_number(premise + hypothesis))
+
+    tf.saved_model.save(tf.Module(), str(watcher.folder / "2"), signatures=fail)
+    watcher.refresh()
+    assert watcher.current.number == 1
+    assert "fails on a pair" in watcher.errors[2]
+
+
+def test_removing_versions_rolls_back_and_the_last_stays_in_memory(watcher, sharper_version):
+    shutil.copytree(sharper_version, watcher.folder / "2")
+    watcher.refresh()
+    for name in ("2", "1"):
+        shutil.rmtree(watcher.folder / name)
+        watcher.refresh()
+        assert has_scale(watcher.current, 1)
+
+
+def test_a_version_folder_is_served_under_its_own_number(toy_version, sharper_version, tmp_path):
+    shutil.copytree(toy_version, tmp_path / "7")
+    shutil.copytree(sharper_version, tmp_path / "8")
+    version = VersionWatcher(tmp_path / "7").current
+    assert version.number == 7 and has_scale(version, 1)
+
+
+def test_start_up_needs_one_version_that_works(toy_version, tmp_path):
+    copy_half(toy_version, tmp_path / "2")
+    with pytest.raises(UserError, match="cannot load"):
+        VersionWatcher(tmp_path)
+    shutil.copytree(toy_version, tmp_path / "1")
+    assert VersionWatcher(tmp_path).current.number == 1

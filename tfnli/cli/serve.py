@@ -1,0 +1,99 @@
+"""`tfnli serve`: answer TF Serving's REST API on this machine."""
+
+import contextlib
+import gc
+import ipaddress
+import logging
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from absl import flags as absl_flags
+
+from tfnli.cli.flagfiles import require
+from tfnli.errors import UserError
+from tfnli.runtime import import_tensorflow
+from tfnli.serving.limits import Limits
+from tfnli.serving.names import MODEL_NAME
+from tfnli.serving.versions import latest_version
+
+_logger = logging.getLogger(__name__)
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    """Declare the command's flags."""
+    absl_flags.DEFINE_string(
+        "model", None, "an export directory, or any other model, which is exported first", flags
+    )
+    absl_flags.DEFINE_string("host", "127.0.0.1", "the address to listen on", flags)
+    absl_flags.DEFINE_integer("port", 8501, "the port; 0 takes a free one", 0, 65535, flags)
+    absl_flags.DEFINE_integer(
+        "max_request_bytes", Limits.request_bytes, "the largest body accepted", 1, None, flags
+    )
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    """Serve until interrupted or terminated; requests under way are answered first."""
+    require(flags, "model", "host")
+    # Unwind instead of dying, so that a temporary export is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with _bind(flags.host, flags.port) as listener, _as_export(flags.model) as folder:
+        import uvicorn
+
+        from tfnli.serving.server import create_app
+        from tfnli.serving.watcher import VersionWatcher
+
+        watcher = VersionWatcher(folder)
+        app = create_app(watcher, Limits(request_bytes=flags.max_request_bytes))
+        config = uvicorn.Config(
+            app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=30
+        )
+        listener.listen()
+        _announce(listener)
+        with watcher.watching():
+            uvicorn.Server(config).run([listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Claim the port before the slow load. It refuses connections until `listen` is called."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # asyncio turns off Nagle's 40 ms delay only on sockets that name their protocol.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise UserError(
+            f"cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from None
+    return listener
+
+
+@contextlib.contextmanager
+def _as_export(model: str) -> Iterator[Path]:
+    """The model's own folder if it is an export, or else a temporary export of it."""
+    import_tensorflow()
+    folder = Path(model).expanduser()
+    if (folder / "saved_model.pb").is_file() or latest_version(folder):
+        yield folder
+        return
+    from tfnli.models import load_model
+    from tfnli.serving.export import export_model
+
+    with tempfile.TemporaryDirectory(prefix="tfnli-serve-") as temporary:
+        export_model(load_model(model), Path(temporary))
+        gc.collect()  # the Keras model's copy of the weights
+        yield Path(temporary)
+
+
+def _announce(listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    if not ipaddress.ip_address(host).is_loopback:
+        _logger.warning("other machines can reach this server, which has no authentication or TLS")
+    address = f"[{host}]" if ":" in host else host
+    _logger.info("serving at http://%s:%d/v1/models/%s", address, port, MODEL_NAME)

@@ -1,0 +1,133 @@
+"""The paths and JSON bodies of TF Serving's REST API, for the signature of an export."""
+
+import base64
+import json
+import re
+import reprlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tfnli.serving.names import INPUT_NAMES, MODEL_NAME, SIGNATURE_NAME
+
+_PATH = re.compile(
+    r"/v1/models/(?P<name>[^/:]+)(/versions/(?P<version>[0-9]{1,18}))?"
+    r"(?P<action>:predict|/metadata|)",
+    re.IGNORECASE,
+)
+_METHODS = {":predict": "POST", "/metadata": "GET", "": "GET"}
+_INPUTS = " and ".join(map(repr, INPUT_NAMES))
+
+
+class RequestError(Exception):
+    """A request that is answered with `{"error": message}` and this HTTP status."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class PredictRequest:
+    """The pairs of a request, and whether they came as columns (`inputs`) or rows (`instances`)."""
+
+    premises: list[bytes]
+    hypotheses: list[bytes]
+    columnar: bool
+
+
+def parse_path(method: str, path: str) -> tuple[str, int | None]:
+    """The action (`:predict`, `/metadata`, or empty for the status) and the version asked for."""
+    match = _PATH.fullmatch(path)
+    if not match or _METHODS[match["action"].lower()] != method:
+        model = f"/v1/models/{MODEL_NAME}"
+        raise RequestError(
+            f"Malformed request: {method} {path:.200}. "
+            f"Use POST {model}:predict, GET {model} or GET {model}/metadata.",
+            400 if path.lower().startswith("/v1/") else 404,
+        )
+    if match["name"] != MODEL_NAME:
+        raise RequestError(f"No model {match['name']!r:.80}. This one is {MODEL_NAME!r}.", 404)
+    return match["action"].lower(), int(match["version"]) if match["version"] else None
+
+
+def parse_predict(body: bytes) -> PredictRequest:
+    """Read the body of a `:predict` request."""
+    document = _parse_json(body)
+    if not isinstance(document, dict) or ("instances" in document) == ("inputs" in document):
+        raise RequestError("Send a JSON object with exactly one of 'instances' and 'inputs'.")
+    if document.get("signature_name", "") not in ("", SIGNATURE_NAME):
+        name = reprlib.repr(document["signature_name"])
+        raise RequestError(f"No signature {name}. Leave it out, or use {SIGNATURE_NAME!r}.")
+    columnar = "inputs" in document
+    premises, hypotheses = (
+        _read_inputs(document["inputs"]) if columnar else _read_instances(document["instances"])
+    )
+    return PredictRequest(premises, hypotheses, columnar)
+
+
+def predict_reply(request: PredictRequest, outputs: Mapping[str, list]) -> dict[str, Any]:
+    """Columns for a request that came as columns, and rows for one that came as rows."""
+    if request.columnar:
+        return {"outputs": outputs}
+    rows = zip(*outputs.values(), strict=True)
+    return {"predictions": [dict(zip(outputs, row, strict=True)) for row in rows]}
+
+
+def _parse_json(body: bytes) -> object:
+    try:
+        # TF Serving hands invalid UTF-8 on to the model; `_read_text` restores those bytes.
+        return json.loads(body.decode("utf-8-sig", "surrogateescape"))
+    except RecursionError:
+        raise RequestError("JSON Parse error: nested too deeply. Send pairs of strings.") from None
+    except ValueError as error:
+        raise RequestError(f"JSON Parse error: {error}.") from None
+
+
+def _read_instances(instances: object) -> list[list[bytes]]:
+    if not isinstance(instances, list) or not instances:
+        raise RequestError(f"'instances' must be a non-empty list of objects with {_INPUTS}.")
+    for index, instance in enumerate(instances):
+        if not isinstance(instance, dict) or instance.keys() != set(INPUT_NAMES):
+            raise RequestError(
+                f"instances[{index}] is {reprlib.repr(instance):.200}. "
+                f"It must be an object with exactly the keys {_INPUTS}."
+            )
+    return [
+        [_read_text(row[name], f"instances[{index}].{name}") for index, row in enumerate(instances)]
+        for name in INPUT_NAMES
+    ]
+
+
+def _read_inputs(inputs: object) -> list[list[bytes]]:
+    columns = []
+    for name in INPUT_NAMES:
+        texts = inputs.get(name) if isinstance(inputs, dict) else None
+        if not isinstance(texts, list) or not texts:
+            raise RequestError(f"'inputs' must be an object with a non-empty list at {name!r}.")
+        columns.append([_read_text(text, f"inputs.{name}[{i}]") for i, text in enumerate(texts)])
+    if len(columns[0]) != len(columns[1]):
+        raise RequestError(
+            f"'inputs' has {len(columns[0])} premises but {len(columns[1])} hypotheses. "
+            "Give one of each for every pair."
+        )
+    return columns
+
+
+def _read_text(value: object, place: str) -> bytes:
+    match value:
+        case str():
+            try:
+                return value.encode("utf-8", "surrogateescape")
+            except UnicodeEncodeError:
+                raise RequestError(f"{place} has half a surrogate pair. Remove it.") from None
+        case {"b64": str(encoded), **others} if not others:
+            # TF Serving's decoder needs no padding and skips white space.
+            digits = "".join(encoded.split())
+            try:
+                return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
+            except ValueError:
+                raise RequestError(f"{place} is not base64. Encode it again.") from None
+    raise RequestError(
+        f'{place} is {reprlib.repr(value):.200}. It must be a string or {{"b64": "..."}}.'
+    )
