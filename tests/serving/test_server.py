@@ -1,12 +1,14 @@
 """What `tfnli serve` does beyond the shared protocol: its limits, its failures and its start."""
 
 import contextlib
+import gc
 import http.client
 import json
 import shutil
 import signal
 import socket
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,6 +74,20 @@ def test_a_body_that_never_comes_is_not_waited_for(serve, declared, expected):
     with connect(serve(upload_seconds=0.05)) as connection:
         connection.request("POST", PREDICT, headers={"Content-Length": str(declared)})
         assert connection.getresponse().status == expected
+
+
+def test_refused_bodies_are_freed_without_waiting_for_the_garbage_collector(serve):
+    url = serve(request_bytes=1_000_000) + PREDICT
+    bodies = [b" " * 1_000_001, b" " * 1_000_000] * 10
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert {call(url, body)[0] for body in bodies} == {413, 400}
+        held_bytes, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held_bytes < 5_000_000
 
 
 def test_too_many_pairs_are_refused(serve):

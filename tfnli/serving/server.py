@@ -118,16 +118,16 @@ class _Api:
 
 
 async def _read_body(request: Request, limits: Limits) -> bytes:
-    too_large = RequestError(
+    # Only the message: an exception held here would keep this frame, and the body, in a cycle.
+    too_large = (
         f"The body is over the limit of {limits.request_bytes:,} bytes. Send fewer pairs at once, "
-        "or start the server with a higher --max_request_bytes.",
-        413,
+        "or start the server with a higher --max_request_bytes."
     )
     # Many clients read no reply until they have sent everything, so a moderate excess is read and
     # dropped. Hanging up on them would show as a broken connection, not as this error.
     patience = 8 * limits.request_bytes
     if int(request.headers.get("content-length", 0)) > patience:
-        raise too_large
+        raise RequestError(too_large, 413)
     chunks, size = [], 0
     try:
         async with asyncio.timeout(limits.upload_seconds):
@@ -141,7 +141,7 @@ async def _read_body(request: Request, limits: Limits) -> bytes:
         message = f"The body did not arrive in {limits.upload_seconds:g} s. Check Content-Length."
         raise RequestError(message, 408) from None
     if size > limits.request_bytes:
-        raise too_large
+        raise RequestError(too_large, 413)
     return b"".join(chunks)
 
 
