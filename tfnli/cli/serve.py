@@ -15,10 +15,11 @@ from absl import flags as absl_flags
 
 from tfnli.cli.flagfiles import require
 from tfnli.errors import UserError
+from tfnli.models import load_model
+from tfnli.models.locate import locate
 from tfnli.runtime import import_tensorflow
 from tfnli.serving.limits import Limits
 from tfnli.serving.names import MODEL_NAME
-from tfnli.serving.versions import latest_version
 
 _logger = logging.getLogger(__name__)
 
@@ -77,16 +78,15 @@ def _bind(host: str, port: int) -> socket.socket:
 @contextlib.contextmanager
 def _as_export(model: str) -> Iterator[Path]:
     """The model's own folder if it is an export, or else a temporary export of it."""
+    source = locate(model)
     import_tensorflow()
-    folder = Path(model).expanduser()
-    if (folder / "saved_model.pb").is_file() or latest_version(folder):
-        yield folder
+    if source.kind == "export":
+        yield source.folder
         return
-    from tfnli.models import load_model
     from tfnli.serving.export import export_model
 
     with tempfile.TemporaryDirectory(prefix="tfnli-serve-") as temporary:
-        export_model(load_model(model), Path(temporary))
+        export_model(load_model(source.folder), Path(temporary))
         gc.collect()  # the Keras model's copy of the weights
         yield Path(temporary)
 

@@ -13,6 +13,8 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tfnli.errors import UserError
 from tfnli.serving.names import INPUT_NAMES, OUTPUT_NAMES, SIGNATURE_NAME
 
+Texts = Sequence[str | bytes] | np.ndarray
+
 # Which of these the loader raises depends on which file is damaged, and how.
 _LOAD_ERRORS = (OSError, DecodeError, LookupError, RuntimeError, ValueError, tf.errors.OpError)
 
@@ -38,9 +40,7 @@ class SavedModelSession:
             self.close()
             raise
 
-    def run(
-        self, premises: Sequence[str | bytes], hypotheses: Sequence[str | bytes]
-    ) -> dict[str, np.ndarray]:
+    def run(self, premises: Texts, hypotheses: Texts) -> dict[str, np.ndarray]:
         """The signature's outputs for one batch. Strings come back as bytes."""
         if len(premises) != len(hypotheses):
             raise UserError(
@@ -86,7 +86,7 @@ class SavedModelSession:
         return signature
 
 
-def _string_array(texts: Sequence[str | bytes]) -> np.ndarray:
+def _string_array(texts: Texts) -> np.ndarray:
     # NumPy's own string types drop trailing NULs and pad every row to the longest.
     # A lone surrogate becomes invalid UTF-8, which the model answers, instead of an exception.
     encoded = [t.encode("utf-8", "surrogatepass") if isinstance(t, str) else t for t in texts]
