@@ -1,9 +1,11 @@
-"""Start TensorFlow without its screen of start-up messages."""
+"""Process-wide state of TensorFlow and Keras: a quiet start, and the precision of new layers."""
 
+import contextlib
 import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 
 
 def import_tensorflow() -> None:
@@ -30,3 +32,16 @@ def import_tensorflow() -> None:
             if failed:
                 held.seek(0)
                 shutil.copyfileobj(held, sys.stderr)
+
+
+@contextlib.contextmanager
+def precision(policy: str) -> Iterator[None]:
+    """Layers that are made inside compute in this Keras dtype policy."""
+    import keras
+
+    previous = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(previous)

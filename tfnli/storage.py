@@ -1,11 +1,15 @@
 """Where caches live, and how a file or folder appears whole or not at all."""
 
 import contextlib
+import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+from tfnli.errors import UserError
 
 
 def cache_dir(name: str) -> Path:
@@ -43,3 +47,22 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any, *, indent: int | None = 2) -> None:
+    """Replace `path` with `value`, whole or not at all."""
+    with staged(path) as staging:
+        staging.write_text(json.dumps(value, indent=indent) + "\n", "utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The JSON object in `path`."""
+    try:
+        value = json.loads(path.read_text("utf-8"))
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"{path} is missing or damaged ({error}). Restore it from a copy."
+        ) from None
+    if not isinstance(value, dict):
+        raise UserError(f"{path} does not hold a JSON object. Restore it from a copy.")
+    return value

@@ -1,0 +1,1 @@
+"""From strings to tensors, in TensorFlow ops: words, pieces, their alignment and parses."""

@@ -1,0 +1,81 @@
+"""The dependency parser that is made of TensorFlow ops, and so goes into an export."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from tfnli import weights
+from tfnli.errors import UserError
+from tfnli.runtime import precision
+from tfnli.storage import staged
+from tfnli.text.parser_network import ParserNetwork, hash_features
+from tfnli.text.parses import Parses
+from tfnli.text.spans import Spans
+
+SHIPPED_WEIGHTS = Path(__file__).with_name("parser.safetensors")
+_FORMAT_VERSION = 1
+
+
+class GraphParser:
+    """Heads, relations and lemmas from a `ParserNetwork`; by default the one that is shipped."""
+
+    name = "builtin"
+
+    def __init__(self, path: Path = SHIPPED_WEIGHTS) -> None:
+        arrays, metadata = weights.read_arrays(path)
+        if metadata.get("parser_format") != str(_FORMAT_VERSION):
+            raise UserError(
+                f"{path} is not a parser that this release can read. "
+                "Upgrade tfnli, or build one with `tfnli train_parser`."
+            )
+        self.contents = path.read_bytes()
+        self.version = hashlib.sha256(self.contents).hexdigest()[:16]
+        # Parses must not change with the precision that a model is trained in.
+        with precision("float32"):
+            self.network = ParserNetwork(**json.loads(metadata["settings"]), name="parser")
+        weights.assign(self.network.weights, arrays, path)
+
+    def __call__(self, words: Spans, batch_size: tf.Tensor) -> Parses:
+        positions = words.positions()
+        places = tf.stack([words.rows, positions], axis=1)
+        shape = [batch_size, tf.maximum(tf.reduce_max(positions) + 1, 1)]
+        features = hash_features(words.values)
+        scores = self.network(
+            tf.scatter_nd(places, features, [*shape, features.shape[-1]]),
+            tf.scatter_nd(places, tf.ones_like(positions, tf.float32), shape),
+        )
+        heads = tf.gather_nd(scores["heads"], places)
+        is_root = heads == positions
+        relations = tf.gather_nd(scores["relations"], places)
+        rules = tf.argmax(tf.gather_nd(scores["lemma_rules"], places), axis=-1)
+        return Parses(
+            tf.where(is_root, -1, heads),
+            tf.where(is_root, "ROOT", self._name_relations(relations)),
+            self._lemmatise(words.values, rules),
+        )
+
+    def _name_relations(self, scores: tf.Tensor) -> tf.Tensor:
+        names = self.network.settings["relations"]
+        not_root = np.where(np.array(names) == "ROOT", -np.inf, 0).astype(np.float32)
+        return tf.gather(names, tf.argmax(scores + not_root, axis=-1))
+
+    def _lemmatise(self, words: tf.Tensor, rules: tf.Tensor) -> tf.Tensor:
+        cuts, suffixes = zip(
+            *(rule.split("+", 1) for rule in self.network.settings["lemma_rules"]), strict=True
+        )
+        lower = tf.strings.lower(words, "utf-8")
+        kept = tf.strings.length(lower, "UTF8_CHAR") - tf.gather([int(c) for c in cuts], rules)
+        stems = tf.strings.substr(lower, tf.zeros_like(kept), tf.maximum(kept, 0), "UTF8_CHAR")
+        lemmas = stems + tf.gather(list(suffixes), rules)
+        return tf.where(tf.logical_or(kept < 0, lemmas == ""), lower, lemmas)
+
+
+def save_network(network: ParserNetwork, path: Path) -> None:
+    """Write what `GraphParser` reads. Half precision keeps the file under 10 MB."""
+    arrays = {name: a.astype(np.float16) for name, a in weights.by_name(network.weights).items()}
+    metadata = {"parser_format": str(_FORMAT_VERSION), "settings": json.dumps(network.settings)}
+    with staged(path) as staging:
+        weights.write_arrays(staging, arrays, metadata)

@@ -1,0 +1,48 @@
+"""A backbone's subword vocabulary, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Everything needed to give a backbone its own piece ids."""
+
+    kind: str  # "wordpiece" or "bpe"
+    pieces: list[str]  # by id
+    start: str
+    separator: str
+    unknown: str
+    # Pieces that are recognised wherever they stand in a text, before anything is normalised.
+    reserved: list[str] = field(default_factory=list)
+    # Those among them that swallow the white space to their left, like RoBERTa's <mask>.
+    left_stripped: list[str] = field(default_factory=list)
+    separators_between: int = 1
+    # WordPiece
+    lowercase: bool = False
+    strip_accents: bool = False
+    split_cjk: bool = True
+    # BPE
+    merges: list[str] = field(default_factory=list)
+    add_prefix_space: bool = False
+
+    def ids(self) -> dict[str, int]:
+        """Each piece's id."""
+        return {piece: index for index, piece in enumerate(self.pieces)}
+
+
+BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+ROBERTA_MARKERS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
+
+
+def bert_vocabulary(pieces: list[str], **options: Any) -> Vocabulary:
+    """A WordPiece vocabulary with BERT's markers."""
+    options = {"reserved": [marker for marker in BERT_MARKERS if marker in pieces]} | options
+    return Vocabulary("wordpiece", pieces, "[CLS]", "[SEP]", "[UNK]", **options)
+
+
+def roberta_vocabulary(pieces: list[str], merges: list[str], **options: Any) -> Vocabulary:
+    """A byte-level BPE vocabulary with RoBERTa's markers."""
+    reserved = [marker for marker in ROBERTA_MARKERS if marker in pieces]
+    options = {"reserved": reserved, "left_stripped": ["<mask>"], "merges": merges} | options
+    return Vocabulary("bpe", pieces, "<s>", "</s>", "<unk>", separators_between=2, **options)
