@@ -1,0 +1,81 @@
+"""Logits from two sentence vectors."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from tfnli.layers.masks import Shape, Tensor
+
+
+@keras.saving.register_keras_serializable(package="tfnli")
+class PairClassifier(keras.layers.Layer):
+    """A linear layer over `[a, b, a − b, a ⊙ b]`: He, Wang and Zhang (2020), section 3.3.
+
+    Args:
+        num_classes: the number of logits.
+        hidden_dim: the width of a tanh layer in between, or 0 for none.
+        absolute_difference: use `|a − b|`. With `hidden_dim`, this is the classifier of the
+            superficial-words paper's appendix E.
+        dropout: applied to the features.
+        start_at_zero: start with all logits 0, to be added to those of a trained model.
+
+    Call arguments:
+        premise, hypothesis: `(batch, dim)`.
+
+    Example:
+        >>> tuple(PairClassifier(3)(np.random.rand(2, 8), np.random.rand(2, 8)).shape)
+        (2, 3)
+    """
+
+    def __init__(
+        self,
+        num_classes: int,
+        *,
+        hidden_dim: int = 0,
+        absolute_difference: bool = False,
+        dropout: float = 0.0,
+        start_at_zero: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_classes = num_classes
+        self.hidden_dim = hidden_dim
+        self.absolute_difference = absolute_difference
+        self.dropout = dropout
+        self.start_at_zero = start_at_zero
+        dtype = self.dtype_policy
+        self.feature_dropout = keras.layers.Dropout(dropout, dtype=dtype, name="dropout")
+        if hidden_dim:
+            self.hidden_dense = keras.layers.Dense(hidden_dim, "tanh", dtype=dtype, name="hidden")
+        initializer = "zeros" if start_at_zero else "glorot_uniform"
+        self.logits_dense = keras.layers.Dense(
+            num_classes, kernel_initializer=initializer, dtype=dtype, name="logits"
+        )
+
+    def build(self, premise_shape: tuple[int, ...]) -> None:
+        width = 4 * premise_shape[-1]
+        if self.hidden_dim:
+            self.hidden_dense.build((None, width))
+        self.logits_dense.build((None, self.hidden_dim or width))
+
+    def call(self, premise: Tensor, hypothesis: Tensor, training: bool | None = None) -> Tensor:
+        difference = premise - hypothesis
+        if self.absolute_difference:
+            difference = ops.abs(difference)
+        features = ops.concatenate([premise, hypothesis, difference, premise * hypothesis], -1)
+        features = self.feature_dropout(features, training=training)  # (batch, 4 dim)
+        return self.logits_dense(self.hidden_dense(features) if self.hidden_dim else features)
+
+    def compute_output_shape(self, premise_shape: Shape) -> Shape:
+        return premise_shape[0], self.num_classes
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "num_classes": self.num_classes,
+            "hidden_dim": self.hidden_dim,
+            "absolute_difference": self.absolute_difference,
+            "dropout": self.dropout,
+            "start_at_zero": self.start_at_zero,
+        }

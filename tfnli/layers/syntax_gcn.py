@@ -1,0 +1,176 @@
+"""The graph of both sentences' dependency trees."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from tfnli.layers.graph_convolution import GraphConvolution
+from tfnli.layers.masks import Shape, Tensor, both, keep, masked_softmax, same_word
+
+LINKS = ("co_attention", "same_word", "none")
+EDGE_FORMS = ("sigmoid", "softmax")
+
+
+@keras.saving.register_keras_serializable(package="tfnli")
+class SyntaxGCN(keras.layers.Layer):
+    """Gated graph convolutions over dependency arcs and links between the two sentences.
+
+    He, Wang and Zhang (2020), "Enhancing generalization in natural language inference by syntax",
+    section 3.1: `h_i' = ReLU(Σ_j g_ij (W_E h_j + b_E))` inside a highway unit, where E is the kind
+    of edge from j to i (eq. 1) and `g_ij` its gate (eq. 2).
+
+    Args:
+        num_layers: the number of rounds.
+        links: what joins the sentences: "co_attention" (CAGCN), "same_word" (SWGCN) or "none"
+            (SGCN).
+        edge_form: the weight of a co-attention link. "sigmoid" is the paper's `σ(h_iᵀ W h_j)`;
+            "softmax" normalises `tanh(h_iᵀ W h_j)` over the other sentence, so that a long
+            sentence sends no more than a short one.
+        dropout: applied to each round's new states.
+
+    Call arguments:
+        states: `(batch, n, dim)`.
+        heads: `(batch, n)`, the position of each word's head on this axis, -1 for a root.
+        sentence_ids: `(batch, n)`; 1 is the premise, 2 the hypothesis and 0 padding.
+        word_ids: `(batch, n)`, for "same_word" only; equal ids above 0 are linked.
+
+    Returns:
+        `(batch, n, dim)`, zero at padding.
+
+    Example:
+        >>> heads, sentence_ids = np.array([[1, -1, 3, -1, -1]]), np.array([[1, 1, 2, 2, 0]])
+        >>> tuple(SyntaxGCN(num_layers=3)(np.random.rand(1, 5, 8), heads, sentence_ids).shape)
+        (1, 5, 8)
+    """
+
+    def __init__(
+        self,
+        num_layers: int = 3,
+        links: str = "co_attention",
+        *,
+        edge_form: str = "sigmoid",
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if num_layers < 1:
+            raise ValueError(f"num_layers must be at least 1, not {num_layers}.")
+        if links not in LINKS:
+            raise ValueError(f"links is one of {LINKS}, not {links!r}.")
+        if edge_form not in EDGE_FORMS:
+            raise ValueError(f"edge_form is one of {EDGE_FORMS}, not {edge_form!r}.")
+        self.num_layers = num_layers
+        self.links = links
+        self.edge_form = edge_form
+        self.dropout = dropout
+        self.supports_masking = True
+
+    def build(self, states_shape: tuple[int, ...]) -> None:
+        self.rounds = [
+            _Round(self.links, self.edge_form, self.dropout, dtype=self.dtype_policy, name=name)
+            for name in (f"round_{index}" for index in range(self.num_layers))
+        ]
+        for round_ in self.rounds:
+            round_.build(states_shape)
+
+    def call(
+        self,
+        states: Tensor,
+        heads: Tensor,
+        sentence_ids: Tensor,
+        word_ids: Tensor | None = None,
+        training: bool | None = None,
+    ) -> Tensor:
+        real = ops.not_equal(sentence_ids, 0)
+        together = same_word(sentence_ids)  # in one sentence: (batch, n, n)
+        across = ops.logical_and(both(real, real), ops.logical_not(together))
+        if self.links == "same_word":
+            if word_ids is None:
+                raise ValueError("links='same_word' needs word_ids: pass them after sentence_ids.")
+            across = ops.logical_and(across, same_word(word_ids))
+
+        # Eq. 1. Row i lists the words that i receives from.
+        positions = ops.arange(ops.shape(heads)[1], dtype=heads.dtype)
+        from_head = ops.logical_and(ops.equal(heads[:, :, None], positions), together)
+        edges = [from_head, ops.swapaxes(from_head, 1, 2), across]
+        edges = [ops.cast(edge, states.dtype) for edge in edges]
+
+        states = keep(states, real)
+        for round_ in self.rounds:
+            states = round_(states, edges, training=training)
+        return keep(states, real)
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return states_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "num_layers": self.num_layers,
+            "links": self.links,
+            "edge_form": self.edge_form,
+            "dropout": self.dropout,
+        }
+
+
+class _Round(keras.layers.Layer):
+    """One layer of the graph network."""
+
+    def __init__(self, links: str, edge_form: str, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.links, self.edge_form = links, edge_form
+        self.dropout = keras.layers.Dropout(dropout, dtype=self.dtype_policy, name="dropout")
+
+    def build(self, states_shape: tuple[int, ...]) -> None:
+        dim = states_shape[-1]
+
+        def dense(units: int, name: str, **options: Any) -> keras.layers.Dense:
+            layer = keras.layers.Dense(units, dtype=self.dtype_policy, name=name, **options)
+            layer.build(states_shape)
+            return layer
+
+        def convolution(name: str, variance: float = 1.0) -> GraphConvolution:
+            initializer = keras.initializers.VarianceScaling(variance)
+            layer = GraphConvolution(
+                dim, kernel_initializer=initializer, dtype=self.dtype_policy, name=name
+            )
+            layer.build([states_shape, (None, None, None)])
+            return layer
+
+        self.dependency = convolution("dependency")
+        self.reversion = convolution("reversion")
+        self.self_loop = dense(dim, "self_loop")
+        self.gates = dense(4 if self.links == "same_word" else 3, "gates", activation="sigmoid")
+        # A negative bias carries the states through at first, as Srivastava et al. advise.
+        carry = keras.initializers.Constant(-1.0)
+        self.highway = dense(dim, "highway", activation="sigmoid", bias_initializer=carry)
+        if self.links != "none":
+            # A sentence's worth of messages is summed here, so each starts small.
+            self.link = convolution("link", variance=0.01)
+        if self.links == "co_attention":
+            # With the usual scale, a bilinear form of wide states would start saturated.
+            small = keras.initializers.RandomNormal(stddev=1 / dim)
+            self.affinity = dense(dim, "affinity", use_bias=False, kernel_initializer=small)
+
+    def call(self, states: Tensor, edges: list[Tensor], training: bool | None = None) -> Tensor:
+        from_head, from_dependents, across = edges
+        # Eq. 2: outside co-attention, an edge's gate depends on its kind and on who receives.
+        gates = self.gates(states)[..., None]  # (batch, n, kinds, 1)
+        total = (
+            gates[:, :, 0] * self.dependency([states, from_head])
+            + gates[:, :, 1] * self.reversion([states, from_dependents])
+            + gates[:, :, 2] * self.self_loop(states)
+        )
+        if self.links == "same_word":
+            total += gates[:, :, 3] * self.link([states, across])
+        elif self.links == "co_attention":
+            scores = ops.matmul(self.affinity(states), ops.swapaxes(states, 1, 2))  # (batch, n, n)
+            if self.edge_form == "sigmoid":
+                weights = ops.sigmoid(scores) * across
+            else:
+                weights = masked_softmax(ops.tanh(scores), across > 0)
+            total += self.link([states, weights])
+        transform = self.highway(states)
+        new_states = self.dropout(ops.relu(total), training=training)
+        return transform * new_states + (1 - transform) * states
