@@ -1,0 +1,1 @@
+"""Encoders: keras-nlp backbones, from Hugging Face, from presets or from nothing."""

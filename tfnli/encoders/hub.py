@@ -1,0 +1,42 @@
+"""Fetch a Hugging Face checkpoint. Importable without TensorFlow."""
+
+import logging
+from pathlib import Path
+
+from tfnli.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+PREFIX = "hf://"
+_FILES = [
+    "config.json",
+    "model*.safetensors",
+    "model.safetensors.index.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.json",
+    "vocab.txt",
+    "merges.txt",
+]
+
+
+def download(name: str) -> Path:
+    """The local folder of `hf://ORG/NAME` or `hf://ORG/NAME@REVISION`, fetched if need be."""
+    import huggingface_hub
+
+    repository, _, revision = name.removeprefix(PREFIX).partition("@")
+    logger.info("loading %s", name)
+    try:
+        return Path(
+            huggingface_hub.snapshot_download(
+                repository, revision=revision or None, allow_patterns=_FILES
+            )
+        )
+    # The client lets its HTTP library's own exceptions through, and has changed that library.
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise UserError(
+            f"cannot get {name} from huggingface.co: {cause}\n"
+            "Check the name (hf://ORG/NAME) and the network, set HF_TOKEN for a private model, "
+            "or give a local folder."
+        ) from None

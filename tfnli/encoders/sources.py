@@ -1,0 +1,85 @@
+"""Turn the value of `--encoder` into an encoder."""
+
+import collections
+import difflib
+import string
+from collections.abc import Iterable
+from pathlib import Path
+
+import keras_nlp
+
+from tfnli.encoders import hub
+from tfnli.encoders.backbone import FAMILIES, Backbone, Encoder
+from tfnli.encoders.config import BackboneConfig
+from tfnli.encoders.hugging_face import import_encoder
+from tfnli.errors import UserError
+from tfnli.storage import read_json
+from tfnli.text.vocabulary import BERT_MARKERS, bert_vocabulary, roberta_vocabulary
+
+TINY = "tiny"
+_TINY_WORDS = 4000
+
+
+def load_encoder(name: str, texts: Iterable[str] = ()) -> Encoder:
+    """Load `hf://ORG/NAME`, a keras-nlp preset, or a folder in either's format.
+
+    "tiny" is a small untrained BERT whose vocabulary comes from `texts`.
+    """
+    if name == TINY:
+        return _tiny(texts)
+    folder = hub.download(name) if name.startswith(hub.PREFIX) else Path(name).expanduser()
+    if (folder / "config.json").exists():
+        if "class_name" not in read_json(folder / "config.json"):
+            return import_encoder(folder)
+        return _preset(name if name.startswith(hub.PREFIX) else str(folder))
+    presets = [preset for family in FAMILIES.values() for preset in family.presets]
+    if name in presets or name.startswith("kaggle://"):
+        return _preset(name)
+    close = difflib.get_close_matches(name, presets, n=1) or ["bert_base_en_uncased"]
+    raise UserError(
+        f"--encoder={name} is neither a preset nor a folder with a config.json. "
+        f"Give hf://ORG/NAME, a keras-nlp preset such as {close[0]}, a folder, or {TINY}."
+    )
+
+
+def _preset(name: str) -> Encoder:
+    try:
+        model = keras_nlp.models.Backbone.from_preset(name)
+        tokenizer = keras_nlp.tokenizers.Tokenizer.from_preset(name)
+    # keras-nlp passes on whatever its download clients raise.
+    except Exception as error:
+        raise UserError(
+            f"cannot load the keras-nlp preset {name}: {error}\n"
+            "Check the network, or give the same model as hf://ORG/NAME."
+        ) from None
+    if not isinstance(model, tuple(FAMILIES.values())):
+        raise UserError(f"{name} is a {type(model).__name__}. Use one of: {', '.join(FAMILIES)}.")
+    pieces = sorted(tokenizer.get_vocabulary(), key=tokenizer.token_to_id)
+    if isinstance(model, FAMILIES["roberta"]):
+        merges = [merge for merge in tokenizer.merges if not merge.startswith("#version")]
+        vocabulary = roberta_vocabulary(pieces, merges, add_prefix_space=tokenizer.add_prefix_space)
+    else:
+        # Uncased BERT was trained without accents, although keras-nlp's tokenizer keeps them.
+        strip_accents = tokenizer.strip_accents or tokenizer.lowercase
+        vocabulary = bert_vocabulary(
+            pieces, lowercase=tokenizer.lowercase, strip_accents=strip_accents
+        )
+    return Encoder(Backbone.around(model), vocabulary)
+
+
+def _tiny(texts: Iterable[str]) -> Encoder:
+    words = (word.strip(string.punctuation) for text in texts for word in text.lower().split())
+    common = collections.Counter(w for w in words if w.isascii() and w.isalpha())
+    letters = string.ascii_lowercase + string.digits
+    pieces = [*BERT_MARKERS, *string.punctuation, *letters, *(f"##{letter}" for letter in letters)]
+    pieces += [word for word, _ in common.most_common(_TINY_WORDS) if len(word) > 1]
+    settings = {
+        "vocabulary_size": len(pieces),
+        "num_layers": 1,
+        "num_heads": 2,
+        "hidden_dim": 32,
+        "intermediate_dim": 64,
+        "max_sequence_length": 256,
+    }
+    vocabulary = bert_vocabulary(pieces, lowercase=True, strip_accents=True)
+    return Encoder(Backbone(BackboneConfig("bert", settings)), vocabulary)

@@ -1,0 +1,85 @@
+"""Make the model that a training run starts from."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfnli.encoders.backbone import Encoder
+from tfnli.errors import UserError
+from tfnli.models.config import Architecture, ModelConfig
+from tfnli.models.model import Model
+from tfnli.text.graph_parser import SHIPPED_WEIGHTS, GraphParser
+
+logger = logging.getLogger(__name__)
+
+
+def new_model(
+    encoder: Encoder,
+    architecture: Architecture,
+    labels: Sequence[str],
+    *,
+    max_length: int | None = None,
+    parser: str | None = None,
+) -> Model:
+    """Untrained layers, exactly as in the papers, on `encoder`."""
+    backbone = encoder.backbone.config
+    config = ModelConfig(backbone, architecture, tuple(labels), backbone.max_length)
+    return _build(config, encoder, max_length, parser, SHIPPED_WEIGHTS)
+
+
+def extend_model(
+    start: Model,
+    architecture: Architecture,
+    *,
+    max_length: int | None = None,
+    parser: str | None = None,
+) -> Model:
+    """A model that predicts exactly as `start` does, with `architecture`'s layers added.
+
+    A `start` that already has layers of its own keeps them, and takes only the dropout.
+    """
+    config = start.config
+    if config.architecture.is_plain:
+        extends = not architecture.is_plain
+        config = dataclasses.replace(config, architecture=architecture, extends_head=extends)
+    else:
+        own = dataclasses.replace(config.architecture, dropout=architecture.dropout)
+        if not architecture.is_plain and architecture != own:
+            differences = [
+                f"--{name}={value}"
+                for name, value in dataclasses.asdict(own).items()
+                if value != getattr(architecture, name)
+            ]
+            logger.warning("--model keeps its own layers, so it has %s", " ".join(differences))
+        config = dataclasses.replace(config, architecture=own)
+
+    model = _build(config, start.encoder, max_length, parser, start.parser_file)
+    trained = {weight.path: weight for weight in start.network.weights}
+    for weight in model.network.weights:
+        if weight.path in trained and trained[weight.path] is not weight:
+            weight.assign(trained[weight.path].numpy())
+    return model
+
+
+def _build(
+    config: ModelConfig,
+    encoder: Encoder,
+    max_length: int | None,
+    parser: str | None,
+    parser_file: Path,
+) -> Model:
+    if max_length and max_length > config.backbone.max_length:
+        raise UserError(
+            f"--max_length={max_length}: this encoder has positions for "
+            f"{config.backbone.max_length} pieces. Give that or less."
+        )
+    parser = parser or config.parser or GraphParser.name
+    if parser != GraphParser.name and not parser.startswith("spacy:"):
+        parser, parser_file = GraphParser.name, Path(parser).expanduser()
+    config = dataclasses.replace(
+        config,
+        max_length=max_length or config.max_length,
+        parser=parser if config.architecture.syntax_layers else None,
+    )
+    return Model(config, encoder, parser_file)

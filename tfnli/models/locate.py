@@ -1,0 +1,38 @@
+"""Find out what a MODEL argument names, before TensorFlow is imported."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tfnli.encoders import hub
+from tfnli.errors import UserError
+
+MODEL_FILE = "model.json"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model's folder, and which kind of folder it is."""
+
+    name: str
+    kind: Literal["run", "export", "checkpoint"]
+    folder: Path
+
+
+def locate(name: str | Path) -> Source:
+    """Resolve `name`, downloading it if it is on the hub."""
+    name = str(name)
+    folder = hub.download(name) if name.startswith(hub.PREFIX) else Path(name).expanduser()
+    if (folder / MODEL_FILE).is_file():
+        return Source(name, "run", folder)
+    if (folder / "config.json").is_file():
+        return Source(name, "checkpoint", folder)
+    exports = [file for file in folder.glob("*/saved_model.pb") if file.parent.name.isdecimal()]
+    if exports or (folder / "saved_model.pb").is_file():
+        return Source(name, "export", folder)
+    cause = "holds no model" if folder.exists() else "does not exist"
+    on_hub = f"hf://{name}" if name.count("/") == 1 and not folder.parent.exists() else None
+    raise UserError(
+        f"{name} {cause}. Give a run directory, an export directory, a folder with a Hugging Face "
+        f"checkpoint, or {on_hub or 'hf://ORG/NAME'} for one on the hub."
+    )
