@@ -1,3 +1,27 @@
 """Natural language inference that is not fooled by shared words."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfnli.errors import UserError
+from tfnli.prediction import Prediction
+
+if TYPE_CHECKING:
+    from tfnli.tasks.predictor import Predictor
+
 __version__ = "0.1.0"
+__all__ = ["Prediction", "UserError", "load"]
+
+
+def load(model: str | Path, *, model_labels: Sequence[str] = ()) -> "Predictor":
+    """Load a model to predict with.
+
+    Args:
+        model: a run directory, an export directory, `hf://ORG/NAME`, or a folder with a Hugging
+            Face NLI checkpoint.
+        model_labels: the order of a checkpoint's outputs, if its own names are LABEL_0 and so on.
+    """
+    from tfnli.tasks.loading import load_predictor
+
+    return load_predictor(model, model_labels)

@@ -24,6 +24,7 @@ COMMANDS = {
     "inspect": "show how a data file is understood",
     "export": "write a SavedModel for TF Serving",
     "serve": "answer TF Serving's REST API on this machine",
+    "train_parser": "distil a spaCy pipeline into the in-graph parser",
 }
 
 
@@ -48,7 +49,7 @@ def _dispatch(arguments: list[str]) -> None:
     name = arguments[0] if arguments else "--help"
     if name in ("--help", "-h", "help"):
         print("Usage: tfnli COMMAND [--flagfile=FILE] [--flag=value ...]\n")
-        print("\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items()))
+        print("\n".join(f"  {command:<14}{summary}" for command, summary in COMMANDS.items()))
         print("\n`tfnli COMMAND --help` lists a command's flags.")
         return
     if name == "--version":

@@ -1,0 +1,8 @@
+"""The same as `tfnli export`."""
+
+import sys
+
+from tfnli.cli.main import main
+
+if __name__ == "__main__":
+    main(["export", *sys.argv[1:]])

@@ -1,0 +1,37 @@
+"""`tfnli train`."""
+
+from absl import flags as absl_flags
+
+from tfnli.cli.data_flags import define_data_flags, read_options
+from tfnli.cli.option_flags import define_options, option_values
+from tfnli.models.config import Architecture
+from tfnli.training import Optimization, TrainingConfig, train
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    """Declare the command's flags."""
+    for options in (TrainingConfig, Architecture, Optimization):
+        define_options(flags, options)
+    define_data_flags(flags)
+
+
+def make_config(flags: absl_flags.FlagValues) -> TrainingConfig:
+    """The frozen, checked form of the flags."""
+    return TrainingConfig(
+        **option_values(flags, TrainingConfig),
+        architecture=Architecture(**option_values(flags, Architecture)),
+        optimization=Optimization(**option_values(flags, Optimization)),
+        read_options=read_options(flags),
+    )
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    """Train, and print where the run stands."""
+    config = make_config(flags)
+    progress = train(config)
+    print(f"run directory: {config.output_dir} ({progress.step} steps)")
+    if progress.best:
+        first, best = progress.evaluations[0], progress.best
+        if first["step"] == 0:
+            print(f"eval accuracy before: {first['accuracy']:.1%}")
+        print(f"eval accuracy after:  {best['accuracy']:.1%} (the best, at step {best['step']})")

@@ -1,0 +1,89 @@
+"""Write a model as a SavedModel that TF Serving can load, and check it before it shows."""
+
+import contextlib
+import logging
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+import tfnli
+from tfnli.data import read_pairs
+from tfnli.errors import UserError
+from tfnli.formats import EXPORT_FILE, FORMAT_VERSION
+from tfnli.models.model import Model
+from tfnli.serving.operations import check_operations
+from tfnli.serving.session import SavedModelSession
+from tfnli.serving.versions import new_version
+from tfnli.serving.warmup import write_warmup
+from tfnli.storage import write_json
+from tfnli.text.batching import to_tensor
+from tfnli.text.graph_parser import GraphParser
+from tfnli.text.preprocessor import Preprocessor
+
+logger = logging.getLogger(__name__)
+
+_TOLERANCE = 1e-3  # on probabilities; the two runtimes fuse operations differently
+_AWKWARD_PAIRS = [
+    ("", ""),
+    ("  Zoë's café 😀 didn't open.\t", "The <s> [SEP] 東京 café opened."),
+    ("The tide came in again. " * 200, "The tide went out."),
+]
+
+
+def export_model(model: Model, base: Path) -> Path:
+    """Write `model` to the next version folder under `base`, and return that folder."""
+    parser, preprocessor = model.parser, model.preprocessor
+    swapped = parser is not None and not isinstance(parser, GraphParser)
+    if swapped:
+        parser = GraphParser(model.parser_file)
+        preprocessor = Preprocessor(model.encoder.vocabulary, model.config.max_length, parser)
+    answer = model.answer_function(preprocessor)
+
+    # Only what the graph reads is tracked. Keras's layers would each be traced again.
+    root = tf.Module()
+    root.tokenizer = preprocessor.tokenizer
+    weights = model.network.weights
+    if isinstance(parser, GraphParser):
+        weights = [*weights, *parser.network.weights]
+    root.weights = [weight.value for weight in weights]
+
+    samples = [(pair.premise, pair.hypothesis) for pair in read_pairs("sample:dev")]
+    with new_version(base) as version:
+        tf.saved_model.save(root, str(version.staging), {"serving_default": answer})
+        write_warmup(version.staging, [samples[:1], samples[1:9]])
+        header = {"format_version": FORMAT_VERSION, "tfnli": tfnli.__version__}
+        write_json(version.staging / EXPORT_FILE, header | {"model": model.config.to_json()})
+        check_operations(version.staging)
+        _compare(version.staging, answer, [samples[:8], _AWKWARD_PAIRS])
+    if swapped:
+        inputs = _columns(samples)
+        same = answer(*inputs)["label"] == model.answer_function()(*inputs)["label"]
+        logger.warning(
+            "spaCy cannot run in TF Serving, so the export has the built-in parser. "
+            "With it, %d of %d sample pairs keep their label; evaluate the export on your own.",
+            np.sum(same),
+            len(samples),
+        )
+    return version.path
+
+
+def _compare(
+    folder: Path, answer: tf.types.experimental.Callable, batches: list[list[tuple[str, str]]]
+) -> None:
+    """Load `folder` as the server would, and demand the Keras model's answers."""
+    with contextlib.closing(SavedModelSession(folder)) as session:
+        for batch in batches:
+            served, expected = session.run(*_columns(batch)), answer(*_columns(batch))
+            difference = np.abs(served["probabilities"] - expected["probabilities"].numpy()).max()
+            exact = all(np.array_equal(served[n], expected[n]) for n in ("classes", "truncated"))
+            if not (exact and difference <= _TOLERANCE):
+                raise UserError(
+                    "nothing was exported: the SavedModel does not answer as the model does "
+                    f"(probabilities differ by {difference:.2g}). If that is nan, the weights "
+                    "are damaged: export another checkpoint."
+                )
+
+
+def _columns(pairs: list[tuple[str, str]]) -> tuple[np.ndarray, np.ndarray]:
+    return to_tensor(p for p, _ in pairs), to_tensor(h for _, h in pairs)

@@ -1,0 +1,1 @@
+"""What users call: loading a model, and predicting with it."""

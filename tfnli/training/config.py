@@ -1,0 +1,90 @@
+"""The settings of a training run. Importable without TensorFlow."""
+
+from dataclasses import dataclass, field
+
+from tfnli.data import ReadOptions
+from tfnli.errors import UserError
+from tfnli.models.config import Architecture
+from tfnli.options import Options, option
+
+
+@dataclass(frozen=True)
+class Optimization(Options):
+    """How the weights are updated. Each field is a flag of `tfnli train`."""
+
+    epochs: float = option(3.0, "passes over the training pairs", minimum=0)
+    max_steps: int | None = option(None, "train for this many updates, not --epochs", minimum=0)
+    batch_size: int = option(32, "pairs in a batch, over all replicas together", minimum=1)
+    accumulation_steps: int = option(1, "batches in one update", minimum=1)
+    optimizer: str = option("adamw", "the optimiser", choices=("adamw", "amsgrad"))
+    backbone_optimizer: str | None = option(
+        None, "the backbone's optimiser, if not --optimizer", choices=("adamw", "amsgrad")
+    )
+    learning_rate: float = option(1e-4, "the peak rate of all but the backbone", minimum=0)
+    backbone_learning_rate: float = option(3e-5, "the backbone's peak rate", minimum=0)
+    freeze_backbone: bool = option(False, "do not train the backbone; compute its states once")
+    warmup: float = option(0.1, "the share of updates in which the rate rises", minimum=0, below=1)
+    decay: str = option("linear", "how it then falls", choices=("linear", "cosine", "none"))
+    weight_decay: float = option(0.01, "AdamW's decay of matrices", minimum=0)
+    clip_norm: float = option(1.0, "the largest norm of all gradients; 0 for no limit", minimum=0)
+    precision: str = option(
+        "float32",
+        "the precision of computation in training",
+        choices=("float32", "mixed_bfloat16", "mixed_float16"),
+    )
+    length_buckets: int = option(6, "the most groups of similar length to batch in", minimum=1)
+    seed: int = option(0, "the seed of initialisation, order and dropout", minimum=0, below=2**31)
+
+
+@dataclass(frozen=True)
+class TrainingConfig(Options):
+    """A whole run. Each field that is not a group of its own is a flag of `tfnli train`."""
+
+    train_data: str = option("", "the pairs to train on: a file, - or tfds:NAME:SPLIT")
+    eval_data: str | None = option(None, "the pairs that choose the best checkpoint")
+    output_dir: str = option("", "the run directory; the same command resumes it")
+    encoder: str | None = option(
+        None, "hf://ORG/NAME, a keras-nlp preset, a local folder of either, or tiny"
+    )
+    model: str | None = option(
+        None, "continue from this run directory or finished checkpoint, in place of --encoder"
+    )
+    model_labels: tuple[str, ...] = option((), "the order of a checkpoint's unnamed outputs")
+    parser: str | None = option(
+        None, "builtin (the default), spacy:PIPELINE, or a file from `tfnli train_parser`"
+    )
+    max_length: int | None = option(
+        None, "the most pieces in a pair; by default the encoder's or model's own", minimum=8
+    )
+    max_train_pairs: int | None = option(
+        None, "use only the first pairs of --train_data", minimum=1
+    )
+    max_eval_pairs: int | None = option(None, "use only the first pairs of --eval_data", minimum=1)
+    eval_steps: int = option(0, "updates between evaluations; 0 for one an epoch", minimum=0)
+    patience: int = option(0, "stop after this many evaluations with no gain; 0: never", minimum=0)
+    checkpoint_steps: int = option(500, "updates between checkpoints", minimum=1)
+    xla: str = option(
+        "auto",
+        "compile the update; auto does where the run is long enough to repay it",
+        choices=("auto", "on", "off"),
+    )
+    num_cpu_replicas: int = option(0, "try MirroredStrategy on this many logical CPUs", minimum=0)
+    architecture: Architecture = field(default_factory=Architecture)
+    optimization: Optimization = field(default_factory=Optimization)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.train_data:
+            raise UserError("--train_data is required. To try things out, give sample:train.")
+        if not self.output_dir:
+            raise UserError("--output_dir is required: the folder to write the run to.")
+        if not (self.encoder or self.model):
+            raise UserError(
+                "say what to start from: --encoder=hf://ORG/NAME for a backbone, or --model=... "
+                "for a finished NLI model. --flagfile=smoke is a complete example."
+            )
+        if self.patience and not self.eval_data:
+            raise UserError("--patience needs --eval_data to watch. Give it, or --patience=0.")
+        if self.train_data == self.eval_data == "-":
+            raise UserError("standard input can be read once. Give --eval_data as a file.")

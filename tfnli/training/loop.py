@@ -1,0 +1,207 @@
+"""The training loop."""
+
+import dataclasses
+import itertools
+import logging
+import math
+import sys
+import time
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from tfnli.errors import UserError
+from tfnli.models import files
+from tfnli.models.model import Model, call
+from tfnli.storage import write_json
+from tfnli.training import checkpoints
+from tfnli.training.batches import TARGETS, TrainingBatches, sorted_batches
+from tfnli.training.checkpoints import Progress
+from tfnli.training.config import TrainingConfig
+from tfnli.training.examples import Examples
+from tfnli.training.interruption import deferred_signals
+from tfnli.training.schedule import rate_factor
+from tfnli.training.update import Outcome, Updater, losses
+
+logger = logging.getLogger(__name__)
+
+METRICS_FILE = "metrics.json"
+# XLA compiles once for each bucket. On a CPU that costs about as much as it saves in this many
+# batches, and a narrow model's time goes elsewhere.
+_XLA_BATCHES_PER_BUCKET = 60
+_XLA_MIN_WEIGHTS = 1_000_000
+
+
+class Loop:
+    """Updates, evaluations and checkpoints. `network` is the model's, or its trainable top."""
+
+    def __init__(
+        self,
+        config: TrainingConfig,
+        model: Model,
+        network: keras.Model,
+        examples: dict[str, Examples],
+        strategy: tf.distribute.Strategy,
+    ) -> None:
+        self._config, self._model, self._strategy = config, model, strategy
+        self._folder = Path(config.output_dir).expanduser()
+        settings = self._settings = config.optimization
+        self._batches = TrainingBatches(
+            examples["train"],
+            batch_size=settings.batch_size,
+            max_buckets=settings.length_buckets,
+            seed=settings.seed,
+        )
+        per_epoch = self._batches.per_epoch / settings.accumulation_steps
+        by_epochs = math.ceil(settings.epochs * per_epoch)
+        self._total_steps = by_epochs if settings.max_steps is None else settings.max_steps
+        self._eval_steps = config.eval_steps or math.ceil(per_epoch)
+        self._xla = self._repays_xla(network) if config.xla == "auto" else config.xla == "on"
+        backbone_weights = model.encoder.backbone.weights
+        self._updater = Updater(network, backbone_weights, settings, strategy, xla=self._xla)
+
+        self._eval_batches = None
+        if "eval" in examples:
+            self._eval_batches = sorted_batches(examples["eval"], settings.batch_size)
+            spec = self._eval_batches.element_spec[1]
+            self._logits = tf.function(lambda b: call(network, b), [spec], autograph=False)
+        self._board = tf.summary.create_file_writer(str(self._folder / "tensorboard"))
+        self._progress = Progress()
+
+    def run(self, *, resuming: bool) -> Progress:
+        """Train to the end, from the last checkpoint if `resuming`."""
+        if resuming:
+            self._progress = checkpoints.restore(self._folder / files.LAST_FILE, self._updater)
+            logger.info("resuming from step %d", self._progress.step)
+        elif self._config.model or not self._total_steps:
+            self._evaluate()
+        try:
+            if not self._is_finished():
+                self._train()
+            elif not resuming:
+                self._save()
+        finally:
+            self._board.close()
+        self._write_metrics()
+        return self._progress
+
+    def _train(self) -> None:
+        progress, accumulation = self._progress, self._settings.accumulation_steps
+        dataset = self._strategy.experimental_distribute_dataset(
+            self._batches.dataset(
+                start=progress.step * accumulation,
+                replicas=self._strategy.num_replicas_in_sync,
+                fixed_shapes=self._xla,
+            )
+        )
+        stream = iter(dataset)
+        if self._xla:
+            logger.info(
+                "XLA compiles %d shapes, so the first steps are slow", len(self._batches.widths)
+            )
+        bar = tqdm(
+            desc="training",
+            total=self._total_steps,
+            initial=progress.step,
+            bar_format="{l_bar}{bar}| step {n_fmt}/{total_fmt}{postfix}, {remaining} left",
+            mininterval=0.5 if sys.stderr.isatty() else 20,
+            maxinterval=60,
+            smoothing=0.1,
+        )
+        redirect = logging_redirect_tqdm([logging.getLogger("tfnli")])
+        with deferred_signals() as signals, bar, redirect:
+            while not (self._is_finished() or signals):
+                factor = rate_factor(
+                    progress.step,
+                    self._total_steps,
+                    warmup=self._settings.warmup,
+                    decay=self._settings.decay,
+                )
+                started = time.perf_counter()
+                batches = list(itertools.islice(stream, accumulation))
+                outcome = self._updater.update(batches, dataset.element_spec, factor)
+                self._count(outcome, factor, time.perf_counter() - started)
+                speed = progress.pairs / progress.seconds
+                bar.set_postfix_str(f"loss {progress.train_loss:.3f}, {speed:.0f} pairs/s", False)
+                bar.update()
+
+                if progress.step % self._eval_steps == 0 or progress.step == self._total_steps:
+                    self._evaluate()
+                due = progress.step % self._config.checkpoint_steps == 0
+                if due or self._is_finished():
+                    self._save()
+            if signals and not self._is_finished():
+                self._save()
+                logger.warning("saved at step %d; the same command resumes", progress.step)
+        if progress.step < self._total_steps:
+            logger.info("stopped early: no gain in %d evaluations", self._config.patience)
+
+    def _is_finished(self) -> bool:
+        stalled = 0 < self._config.patience <= self._progress.evaluations_since_best
+        return stalled or self._progress.step >= self._total_steps
+
+    def _count(self, outcome: Outcome, factor: float, seconds: float) -> None:
+        progress = self._progress
+        if outcome.diverged:
+            raise UserError(
+                f"the loss or its gradient is not a number at step {progress.step + 1}. Earlier "
+                "checkpoints are untouched. Train in a new --output_dir with a lower "
+                "--learning_rate or --backbone_learning_rate, or with --precision=float32."
+            )
+        progress.step += 1
+        progress.pairs += outcome.pairs
+        progress.seconds += seconds
+        mean = progress.train_loss or 0.0
+        progress.train_loss = mean + (outcome.loss - mean) / min(progress.step, 50)
+        self._plot(
+            "train",
+            loss=outcome.loss,
+            gradient_norm=outcome.gradient_norm,
+            learning_rate=factor * self._settings.learning_rate,
+            pairs_per_second=outcome.pairs / seconds,
+        )
+
+    def _evaluate(self) -> None:
+        if self._eval_batches is None:
+            return
+        right, loss = [], []
+        for _, batch in self._eval_batches:
+            logits = self._logits(batch)
+            right.append(tf.gather(batch[TARGETS], tf.argmax(logits, axis=-1), batch_dims=1))
+            loss.append(losses(logits, batch[TARGETS]))
+        accuracy, mean_loss = (float(np.concatenate(v).mean(dtype=float)) for v in (right, loss))
+        step = self._progress.step
+        if not math.isfinite(mean_loss):
+            logger.warning("step %d: the eval loss is not a number; not kept as best", step)
+            return
+        self._progress.evaluations.append({"step": step, "accuracy": accuracy, "loss": mean_loss})
+        is_best = self._progress.evaluations_since_best == 0
+        if is_best:
+            files.write_weights(self._model, self._folder / files.BEST_FILE, {"step": str(step)})
+        self._plot("eval", accuracy=accuracy, loss=mean_loss)
+        note = " (best so far)" * is_best
+        logger.info("step %d: eval accuracy %.4f, loss %.4f%s", step, accuracy, mean_loss, note)
+
+    def _save(self) -> None:
+        checkpoints.save(self._folder / files.LAST_FILE, self._model, self._updater, self._progress)
+        self._write_metrics()
+        self._board.flush()
+
+    def _write_metrics(self) -> None:
+        metrics = dataclasses.asdict(self._progress) | {"best": self._progress.best}
+        write_json(self._folder / METRICS_FILE, metrics)
+
+    def _plot(self, group: str, **values: float) -> None:
+        with self._board.as_default(self._progress.step):
+            for name, value in values.items():
+                tf.summary.scalar(f"{group}/{name}", value)
+
+    def _repays_xla(self, network: keras.Model) -> bool:
+        batches = self._total_steps * self._settings.accumulation_steps
+        weights = sum(math.prod(weight.shape) for weight in network.trainable_weights)
+        long_enough = batches >= _XLA_BATCHES_PER_BUCKET * len(self._batches.widths)
+        return long_enough and weights >= _XLA_MIN_WEIGHTS

@@ -1,0 +1,1 @@
+"""Distil a spaCy pipeline into the parser that runs inside the graph."""

@@ -1,0 +1,102 @@
+"""A run directory's lock, and its record of what was asked for."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import json
+import logging
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+import tfnli
+from tfnli.errors import UserError
+from tfnli.formats import FORMAT_VERSION, check_format
+from tfnli.storage import read_json, remove_staged, write_json
+from tfnli.training.config import TrainingConfig
+
+logger = logging.getLogger(__name__)
+
+RUN_FILE = "run.json"
+_LOCK_FILE = ".lock"
+_PACKAGES = (
+    *("tensorflow", "tensorflow-text", "keras", "keras-nlp", "spektral", "spacy"),
+    *("tensorflow-datasets", "numpy"),
+)
+# A resumed run may differ in these. Data is compared by content, so it may move.
+_MAY_CHANGE = {
+    *("output_dir", "train_data", "eval_data", "max_train_pairs", "max_eval_pairs"),
+    *("epochs", "max_steps", "eval_steps", "patience", "checkpoint_steps"),
+    *("xla", "num_cpu_replicas"),
+}
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold `folder` for this process. The lock ends with the process, however that ends."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"--output_dir={folder} is a file. Name a folder.")
+    foreign = [path.name for path in folder.glob("*") if not path.name.startswith(".")]
+    if foreign and not (folder / RUN_FILE).exists():
+        raise UserError(
+            f"--output_dir={folder} holds other files ({foreign[0]}) and no run. "
+            "Name a new or empty folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / _LOCK_FILE, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise UserError(
+            f"another process is training in {folder}. Wait for it, or name another --output_dir."
+        ) from None
+    try:
+        remove_staged(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def record(folder: Path, config: TrainingConfig, data: dict[str, Any], *, resuming: bool) -> None:
+    """Write the config, versions and data fingerprints. A resumed run must match the old ones."""
+    settings = json.loads(json.dumps(dataclasses.asdict(config)))
+    if resuming:
+        earlier = read_json(folder / RUN_FILE)
+        check_format(earlier, folder / RUN_FILE)
+        _check_same_run(folder, earlier, settings, data)
+    versions = {"tfnli": tfnli.__version__, "python": platform.python_version()}
+    for package in _PACKAGES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[package] = importlib.metadata.version(package)
+    write_json(
+        folder / RUN_FILE,
+        {"format_version": FORMAT_VERSION, "config": settings, "data": data, "versions": versions},
+    )
+
+
+def _check_same_run(
+    folder: Path, earlier: dict[str, Any], settings: dict[str, Any], data: dict[str, Any]
+) -> None:
+    before, now = _flags(earlier["config"]), _flags(settings)
+    changed = [name for name in before if before[name] != now.get(name)]
+    faults = [f"--{n}={before[n]} (now {now.get(n)})" for n in changed if n not in _MAY_CHANGE]
+    faults += [
+        f"other pairs in --{name}_data ({before[f'{name}_data']})"
+        for name in ("train", "eval")
+        if earlier["data"].get(name) != data.get(name)
+    ]
+    if faults:
+        raise UserError(
+            f"{folder} holds a run with {', '.join(faults)}. To resume it, give what it had. To "
+            f"start afresh, name another --output_dir; add --model={folder} to build on this one."
+        )
+    for name in changed:
+        logger.info("--%s was %s and is now %s", name, before[name], now[name])
+
+
+def _flags(settings: dict[str, Any]) -> dict[str, Any]:
+    flags = {name: value for name, value in settings.items() if not isinstance(value, dict)}
+    return flags | settings["architecture"] | settings["optimization"]

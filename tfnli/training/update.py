@@ -1,0 +1,147 @@
+"""One update of the weights.
+
+Keras's own step fails under a strategy with XLA, gradient accumulation or loss scaling, and clips
+each replica's gradient on its own. Here the gradient is that of the mean loss over all of an
+update's pairs, however they are divided among replicas and batches.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from tfnli.models.model import call
+from tfnli.training.batches import TARGETS, WEIGHTS, Batch
+from tfnli.training.config import Optimization
+
+_INITIAL_LOSS_SCALE = 2.0**10
+_LOSS_SCALE_GROWTH = 2 ** (1 / 1000)  # doubles in a thousand updates
+
+
+class Outcome(NamedTuple):
+    """What an update saw. `diverged` means that the weights were left as they were."""
+
+    loss: float
+    gradient_norm: float
+    pairs: int
+    diverged: bool
+
+
+def losses(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """Cross-entropy of each pair, against the total probability of the classes that are right."""
+    right = tf.where(targets > 0, logits, logits.dtype.min)
+    return tf.reduce_logsumexp(logits, axis=-1) - tf.reduce_logsumexp(right, axis=-1)
+
+
+class Updater:
+    """Trains `network`, with one optimiser for `backbone_weights` and one for the rest."""
+
+    def __init__(
+        self,
+        network: keras.Model,
+        backbone_weights: Sequence[keras.Variable],
+        settings: Optimization,
+        strategy: tf.distribute.Strategy,
+        *,
+        xla: bool,
+    ) -> None:
+        self._network, self._settings, self._strategy = network, settings, strategy
+        self._weights = network.trainable_weights
+        self._scales_loss = settings.precision == "mixed_float16"
+        self.loss_scale = _INITIAL_LOSS_SCALE if self._scales_loss else 1.0
+
+        in_backbone = {id(weight) for weight in backbone_weights}
+        self._groups: list[tuple[keras.Optimizer, float, list[int]]] = []
+        for name, kind, rate in (
+            ("backbone", settings.backbone_optimizer, settings.backbone_learning_rate),
+            ("rest", settings.optimizer, settings.learning_rate),
+        ):
+            wanted = name == "backbone"
+            members = [i for i, w in enumerate(self._weights) if (id(w) in in_backbone) == wanted]
+            if members:
+                with strategy.scope():
+                    weights = [self._weights[i] for i in members]
+                    optimizer = _optimizer(name, kind or settings.optimizer, settings, weights)
+                self._groups.append((optimizer, rate, members))
+
+        # Compiling the replica's own work is safe; compiling across replicas is not.
+        mirrored = isinstance(strategy, tf.distribute.MirroredStrategy)
+        self._on_replica = tf.function(self._replica_gradients, jit_compile=xla, autograph=False)
+        self._apply = tf.function(
+            self._apply_all, jit_compile=xla and not mirrored, autograph=False
+        )
+        self._gradients: Any = None
+
+    @property
+    def state(self) -> list[keras.Variable]:
+        """All that an update changes besides the weights: moments, and dropout's random state."""
+        weights = {id(weight) for weight in self._network.weights}
+        seeds = [variable for variable in self._network.variables if id(variable) not in weights]
+        return [*seeds, *(v for optimizer, _, _ in self._groups for v in optimizer.variables)]
+
+    def update(self, batches: Sequence[Any], spec: Any, rate_factor: float) -> Outcome:
+        """Make one update from `batches`, which come from a distributed dataset of this `spec`."""
+        if self._gradients is None:
+            signature = [spec, tf.TensorSpec([], tf.float32)]
+            self._gradients = tf.function(self._summed_gradients, signature, autograph=False)
+        totals = self._gradients(batches[0], self.loss_scale)
+        for batch in batches[1:]:
+            totals = tf.nest.map_structure(tf.add, totals, self._gradients(batch, self.loss_scale))
+        gradients, loss, pairs = totals[0], float(totals[1]), float(totals[2])
+
+        norm = float(_global_norm(gradients)) / (pairs * self.loss_scale)
+        if not math.isfinite(norm):
+            # Half precision overflows now and then by design: skip, and scale down.
+            overflow = self._scales_loss and self.loss_scale > 1 and math.isfinite(loss)
+            self.loss_scale /= 2 if overflow else 1
+            return Outcome(loss / pairs, norm, int(pairs), diverged=not overflow)
+
+        limit = self._settings.clip_norm
+        factor = (limit / norm if 0 < limit < norm else 1.0) / (pairs * self.loss_scale)
+        for optimizer, rate, _ in self._groups:
+            optimizer.learning_rate = rate * rate_factor
+        self._apply(gradients, tf.constant(factor))
+        self.loss_scale *= _LOSS_SCALE_GROWTH if self._scales_loss else 1
+        return Outcome(loss / pairs, norm, int(pairs), diverged=False)
+
+    def _replica_gradients(self, batch: Batch, loss_scale: tf.Tensor) -> list[Any]:
+        with tf.GradientTape() as tape:
+            logits = call(self._network, batch, training=True)
+            loss = tf.reduce_sum(losses(logits, batch[TARGETS]) * batch[WEIGHTS])
+            scaled = loss * loss_scale
+        gradients = tape.gradient(scaled, [weight.value for weight in self._weights])
+        dense = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        return [dense, loss, tf.reduce_sum(batch[WEIGHTS])]
+
+    def _summed_gradients(self, batch: Any, loss_scale: tf.Tensor) -> list[Any]:
+        per_replica = self._strategy.run(self._on_replica, (batch, loss_scale))
+        return tf.nest.map_structure(lambda v: self._strategy.reduce("SUM", v, None), per_replica)
+
+    def _apply_all(self, gradients: list[tf.Tensor], factor: tf.Tensor) -> None:
+        # Every replica holds the whole gradient, and Keras's optimisers sum over replicas.
+        factor /= self._strategy.num_replicas_in_sync
+
+        def on_replica() -> None:
+            for optimizer, _, members in self._groups:
+                optimizer.apply([gradients[index] * factor for index in members])
+
+        self._strategy.run(on_replica)
+
+
+_global_norm = tf.function(tf.linalg.global_norm, autograph=False)
+
+
+def _optimizer(
+    name: str, kind: str, settings: Optimization, weights: list[keras.Variable]
+) -> keras.Optimizer:
+    if kind == "amsgrad":
+        optimizer = keras.optimizers.Adam(amsgrad=True, name=name)
+    else:
+        optimizer = keras.optimizers.AdamW(weight_decay=settings.weight_decay, name=name)
+        # Biases and norms. Attention's biases are matrices, one row for each head.
+        exempt = [w for w in weights if len(w.shape) < 2 or w.name == "bias"]
+        optimizer.exclude_from_weight_decay(var_list=exempt)
+    optimizer.build(weights)
+    return optimizer
