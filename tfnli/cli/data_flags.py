@@ -1,6 +1,7 @@
 """The flags that say how to read DATA, shared by every command that reads it."""
 
 import dataclasses
+from typing import Any
 
 from absl import flags as absl_flags
 
@@ -44,5 +45,7 @@ def define_data_flags(flags: absl_flags.FlagValues) -> None:
 
 def read_options(flags: absl_flags.FlagValues) -> ReadOptions:
     """The options that these flags stand for. An empty value, as in `--sheet=`, is unset."""
-    values = {field.name: flags[field.name].value for field in dataclasses.fields(ReadOptions)}
+    values: dict[str, Any] = {
+        field.name: flags[field.name].value for field in dataclasses.fields(ReadOptions)
+    }
     return ReadOptions(**{name: value for name, value in values.items() if value not in ("", [])})

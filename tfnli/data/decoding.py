@@ -72,7 +72,8 @@ def _repair_windows_text(lines: Iterator[str], name: str, facts: dict[str, str])
             yield line
             continue
         undecoded = _UNDECODED.search(line)
-        if not undecoded and facts["encoding"] == "utf-8":
+        # Valid UTF-8 is hardly ever an accident, so bad bytes beside or below it are damage.
+        if facts["encoding"] == "utf-8" and not _UNDECODED.sub("", line).isascii():
             yield line
             yield from lines
             return

@@ -4,15 +4,18 @@ Most spellings mean one thing everywhere (`labels.canonical_label`). A few depen
 SciTail's `neutral` is non-entailment, DNLI's `positive` is entailment, ANLI's `c` is contradiction.
 """
 
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from tfnli.data.columns import Columns, list_names, simplify
-from tfnli.data.labels import THREE_WAY, canonical_label
+from tfnli.data.labels import STANDARD_NAMES, THREE_WAY, canonical_label
 from tfnli.data.tables import Table, is_blank
 from tfnli.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 _NO_LABEL = {"", "-", "-1", "na", "n/a", "#n/a", "nan", "null"}
 _DNLI = dict(zip(("positive", "neutral", "negative"), THREE_WAY, strict=True))
@@ -44,6 +47,7 @@ class LabelScheme:
         stored = table.class_names.get(columns.label or "")
         if simplify(columns.premise) == "1string":
             stored = _MRPC
+        self._source = table.name
         self._given = _parse_label_names(given or ())
         self._stored = {str(number): name for number, name in enumerate(stored or ())}
         self._layout = _recognise(table, {simplify(name) for name in names})
@@ -81,15 +85,34 @@ class LabelScheme:
             if self._dialect() != before:
                 self._check_earlier_values(text)
             self.meanings[text] = self._meaning(text)
+            self._report_surprise(text, self.meanings[text])
         return self.meanings[text]
+
+    def _report_surprise(self, text: str, meaning: str | None) -> None:
+        stated = canonical_label(self._stored.get(text, text))
+        if meaning in (None, stated) or self._dialect() is _ANLI:
+            return
+        if not self._given:
+            origin = "SciTail" if self._dialect() is _SCITAIL else "DNLI"
+            logger.info(
+                f"{self._source}: {stated!r} is read as {meaning}, as in {origin}. "
+                "--label_names overrides that."
+            )
+        elif text in self._stored:
+            logger.warning(
+                f"{self._source} defines label {text} as {stated}; following --label_names, it is "
+                f"read as {meaning}."
+            )
 
     def _check_earlier_values(self, text: str) -> None:
         for earlier, meaning in self.meanings.items():
             if self._meaning(earlier) != meaning:
+                named = {value: self._meaning(value) for value in (*self.meanings, text)}
+                entries = ",".join(f"{value}={name}" for value, name in named.items() if name)
                 raise UserError(
                     f"the label {text!r} first appears here, and {earlier!r} above it was read as "
                     f"{meaning!r}, which no longer fits.\nList every label with its meaning, as in "
-                    f"--label_names={earlier}={self._meaning(earlier)},{text}={self._meaning(text)}"
+                    f"--label_names={entries}"
                 )
 
     def _dialect(self) -> Mapping[str, str]:
@@ -109,12 +132,14 @@ class LabelScheme:
                 return name
         if text.casefold() in _NO_LABEL:
             return None
+        text = self._stored.get(text, text)
+        if self._given and canonical_label(text) in STANDARD_NAMES:
+            return canonical_label(text)  # one flag serves a numbered file and a named one
         if self._given:
             raise UserError(
                 f"the label {list_names([text])} is not among those of --label_names: "
                 f"{list_names(self._given)}.\nCorrect it, or add it there as VALUE=NAME."
             )
-        text = self._stored.get(text, text)
         if re.fullmatch(r"[-+]?\d+([.,]\d+)?", text):
             raise UserError(
                 f"the label is the bare number {text}, and data sets number their labels in "

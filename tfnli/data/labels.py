@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -13,7 +14,7 @@ THREE_WAY = ("entailment", "neutral", "contradiction")
 TWO_WAY = ("entailment", "non-entailment")
 PARAPHRASE = ("paraphrase", "non-paraphrase")
 _STANDARD_SETS = (THREE_WAY, TWO_WAY, PARAPHRASE)
-_STANDARD_NAMES = (*THREE_WAY, "non-entailment", *PARAPHRASE)
+STANDARD_NAMES = (*THREE_WAY, "non-entailment", *PARAPHRASE)
 
 _SPELLINGS = {
     "entailment": "entailment entails entail entailed",
@@ -28,7 +29,8 @@ _CANONICAL = {spelling: name for name, words in _SPELLINGS.items() for spelling 
 
 def canonical_label(name: str) -> str:
     """Our name for a known spelling ("NOT_ENTAILMENT" is "non-entailment"); others stay."""
-    return _CANONICAL.get(re.sub(r"[\s_\-‐‑–]+", "", name.casefold()), name)
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return _CANONICAL.get(re.sub(r"[\s_.\-‐–\u200b]+", "", folded), name)
 
 
 def merge_label(label: str) -> str:
@@ -73,7 +75,7 @@ def label_set(pairs: Iterable[Pair]) -> tuple[str, ...]:
                 f"{places[label]}the label {label!r} ({count:,} of {counts.total():,} rows) looks "
                 f"like a slip for {meant!r}.\nCorrect it, or give it a clearly different name."
             )
-    if len({name for name in counts if name in _STANDARD_NAMES}) > max(
+    if len({name for name in counts if name in STANDARD_NAMES}) > max(
         len(set(standard) & set(counts)) for standard in _STANDARD_SETS
     ):
         raise UserError(
@@ -85,9 +87,9 @@ def label_set(pairs: Iterable[Pair]) -> tuple[str, ...]:
 
 
 def _likely_meant(label: str, counts: Counter[str]) -> str | None:
-    if label in _STANDARD_NAMES:
+    if label in STANDARD_NAMES:
         return None
-    for other in dict.fromkeys([*counts, *_STANDARD_NAMES]):
+    for other in dict.fromkeys([*counts, *STANDARD_NAMES]):
         if other == label:
             continue
         if label.casefold().replace("_", " ") == other.casefold().replace("_", " "):
@@ -99,6 +101,6 @@ def _likely_meant(label: str, counts: Counter[str]) -> str | None:
             and re.findall(r"\d", first) == re.findall(r"\d", second)
             and difflib.SequenceMatcher(None, first, second).ratio() >= 0.8
         )
-        if close and (other in _STANDARD_NAMES or counts[label] * 20 <= counts[other]):
+        if close and (other in STANDARD_NAMES or counts[label] * 20 <= counts[other]):
             return other
     return None

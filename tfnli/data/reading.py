@@ -152,6 +152,11 @@ class PairReader:
                 f"{self._table.name}: no column {label_column!r} among "
                 f"{list_names(record.fields)}.\nSet --label_column to one of them."
             )
+        if not complaint and "header" in self._table.facts:
+            complaint = (
+                f"{self._table.header_place}: no rows of data below this header. "
+                "If it is itself data, add --noheader."
+            )
         raise UserError(complaint or f"{self._table.name} has no rows of data.")
 
     def _settle_labels(self, value: Any, column: str) -> bool:

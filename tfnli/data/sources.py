@@ -105,7 +105,7 @@ def _read_stream(
     facts: dict[str, str] = {}
     lines = decode_lines(stream, name, options.encoding, facts)
     stack.callback(lines.close)
-    numbered = itertools.dropwhile(lambda line: not line[1].strip(), enumerate(lines, 1))
+    numbered = _content(enumerate(lines, 1))
     first = next(numbered, None)
     if first is None:
         raise UserError(f"{name} is empty.")
@@ -114,3 +114,14 @@ def _read_stream(
     if not options.delimiter and (named_json or _JSON_START.match(first[1])):
         return read_json(rest, name, options, facts)
     return read_delimited(rest, name, options, facts)
+
+
+def _content(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Leave out blank lines at the top, and the code fence around text copied from Markdown."""
+    lines = itertools.dropwhile(lambda line: not line[1].strip(), lines)
+    for first in lines:
+        if re.fullmatch(r"```\w*\s*", first[1]):
+            yield from (line for line in lines if line[1].strip() != "```")
+        else:
+            yield first
+            yield from lines

@@ -34,11 +34,10 @@ def write_rows(rows: Iterable[Mapping[str, Any]], output: str | None) -> None:
     The output's name is checked before the first row is asked for.
     """
     if output is None or output == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # JSON is UTF-8 in every locale
         for row in rows:
-            line = _to_json(row)
-            if not line.isascii() and (sys.stdout.encoding or "").lower() != "utf-8":
-                line = json.dumps(_plain(row))
-            print(line, flush=True)
+            print(_to_json(row), flush=True)
         return
 
     path = Path(output).expanduser()

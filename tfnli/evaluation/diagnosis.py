@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-_FEWEST_EXAMPLES = 10
+_FEWEST_EXAMPLES = 5
 _MOST_CLASSES_TO_PERMUTE = 6
 
 
@@ -16,9 +16,9 @@ def diagnose(
     scored_as: Mapping[str, str],
 ) -> list[str]:
     """Warnings about `predictions`, the model's own labels, which `scored_as` maps to `gold`'s."""
-    if len(gold) < _FEWEST_EXAMPLES or len(set(gold)) == 1:
+    if len(gold) < _FEWEST_EXAMPLES:
         return []
-    if len(set(predictions)) == 1:
+    if len(set(predictions)) == 1 and set(gold) != {scored_as[predictions[0]]}:
         return [
             f"the predictions are constant: {predictions[0]!r} for all {len(gold):,} pairs. The "
             "model may be untrained, or its training may have diverged."

@@ -27,8 +27,9 @@ def read_delimited(
     lines = _within_limit(lines, name)
     head = [next(lines)]
     delimiter, header = _find_layout(head, options)
-    if not (header.certain and header.start):
+    if not (header.certain and header.start) or head[0][1].count('"') % 2:
         head += itertools.islice(lines, MAX_ROWS_ABOVE_HEADER)
+        head = _join_wrapped_header(head, options)
         delimiter, header = _find_layout(head, options)
 
     title = {value: key for key, value in DELIMITERS.items()}.get(delimiter, repr(delimiter))
@@ -66,6 +67,17 @@ def _within_limit(lines: Iterator[tuple[int, str]], name: str) -> Iterator[tuple
         yield number, line
 
 
+def _join_wrapped_header(
+    head: list[tuple[int, str]], options: ReadOptions
+) -> list[tuple[int, str]]:
+    """Make one line of a first row that has line breaks inside quoted column names."""
+    totals = itertools.accumulate(line.count('"') for _, line in head)
+    count = next((count for count, total in enumerate(totals, 1) if total % 2 == 0), 1)
+    joined = (head[0][0], "".join(line for _, line in head[:count]))
+    _, header = _find_layout([joined], options)
+    return [joined, *head[count:]] if header.certain and header.start else head
+
+
 def _find_layout(head: Sequence[tuple[int, str]], options: ReadOptions) -> tuple[str, Header]:
     lines = [line[:100_000].rstrip("\r\n") for _, line in head]
     guesses = []
@@ -86,7 +98,7 @@ def _split_roughly(line: str, delimiter: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
-        return line.split(delimiter)
+        return line.split(delimiter) if "\n" not in line else [line]
 
 
 class _Splitter:

@@ -31,15 +31,18 @@ _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_keep_repeated_keys)
 def read_json(
     lines: Iterator[tuple[int, str]], name: str, options: ReadOptions, facts: dict[str, str]
 ) -> Table:
-    """Read numbered lines, the first of them not blank, as JSON of any of these shapes."""
-    head = [next(lines)]
+    """Read numbered lines as JSON of any of these shapes."""
+    lines = itertools.dropwhile(lambda line: _is_filler(line[1]), lines)
+    head = list(itertools.islice(lines, 1))
+    if not head:
+        raise UserError(f"{name} has no rows of data.")
     first = head[0][1].strip()
     is_array = first.startswith("[")
-    is_lines = first.endswith("}") and not is_array
+    is_lines = first.endswith("}") and first.count("{") <= first.count("}") and not is_array
     if not is_array and not is_lines:
         # Either an indented object, or JSON lines of which the first is broken.
         head += itertools.islice(lines, 1)
-        is_lines = head[-1][1].startswith("{") and len(head) > 1
+        is_lines = len(head) > 1 and head[1][1].startswith("{") and not first.endswith("[")
     lines = itertools.chain(head, lines)
     facts["format"] = "JSON lines" if is_lines else "JSON array" if is_array else "JSON"
     if is_lines:
@@ -49,12 +52,17 @@ def read_json(
     return Table(name, _unwrap_all(records, options), facts)
 
 
+def _is_filler(line: str) -> bool:
+    """Whether a line between values is blank or a comment."""
+    return not line.strip() or line.lstrip().startswith(("//", "#"))
+
+
 def _read_lines(lines: Iterator[tuple[int, str]], name: str) -> Iterator[Record]:
     for number, line in lines:
         place = f"{name}, line {number}"
         if len(line) > MAX_ROW_CHARACTERS:
             raise UserError(f"{place}: {ROW_TOO_LONG} Write one pair a line.")
-        if not (text := line.strip()):
+        if _is_filler(text := line.strip()):
             continue
         try:
             value = _DECODER.decode(text.removesuffix(","))

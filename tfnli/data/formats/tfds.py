@@ -1,6 +1,9 @@
 """Data sets from tensorflow-datasets, named `tfds:NAME:SPLIT`."""
 
+import contextlib
+import os
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +24,7 @@ def read_tfds(source: str) -> Table:
     import tensorflow_datasets as tfds
 
     try:
-        builder = tfds.builder(parts["name"])
+        builder = tfds.builder(parts["name"], data_dir=os.environ.get("TFDS_DATA_DIR") or None)
     except (tfds.core.DatasetNotFoundError, ValueError, AssertionError) as error:
         raise UserError(
             f"{source}: TFDS has no data set {parts['name']!r} ({_first_line(error)})\nIts NLI "
@@ -29,7 +32,8 @@ def read_tfds(source: str) -> Table:
         ) from None
     try:
         if not builder.is_prepared():
-            builder.download_and_prepare()
+            with contextlib.redirect_stdout(sys.stderr):  # standard output is for results
+                builder.download_and_prepare()
     except Exception as error:  # from requests, TensorFlow's file system or the builder itself
         raise UserError(
             f"{source}: could not download and prepare it ({_first_line(error)})\nCheck the "

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tfnli.errors import UserError
 
 _CELL = re.compile(r'"(?P<quoted>(?:[^"]++|"")*+)"(?=[\t\r\n]|\Z)|[^\t\r\n]+')
+_LINE_BREAK = re.compile(r"[\r\n]+")
 _COLUMNS_OF_UNQUOTED_SETS = {"sentence1_binary_parse", "#1 String", "pair_ID", "Lexical Semantics"}
 
 
@@ -20,8 +21,8 @@ def guess_quoting(sample: str, header: Sequence[str], place: str) -> str:
             # A program that quotes would have wrapped a cell with a quotation mark in it.
             for_none += '"' in cell[0]
             bare.append(cell[0])
-        elif "\t" in inside and _line_at(sample, cell.start()).count("\t") == len(header) - 1:
-            for_none += 1  # the line is a whole row: one cell opens a quotation, another closes one
+        elif "\t" in inside and _lies_in_whole_rows(cell, len(header)):
+            for_none += 1  # one cell opens a quotation and another closes one
         elif not inside or re.search(r'["\t\r\n]', inside):
             for_csv += 1
         else:
@@ -44,7 +45,10 @@ def guess_quoting(sample: str, header: Sequence[str], place: str) -> str:
     )
 
 
-def _line_at(text: str, position: int) -> str:
-    start = max(text.rfind("\n", 0, position), text.rfind("\r", 0, position)) + 1
-    end = re.compile(r"[\r\n]|\Z").search(text, position)
-    return text[start : end.start() if end else None]
+def _lies_in_whole_rows(cell: re.Match[str], width: int) -> bool:
+    """Whether each line that the match touches is a full row when read without quoting."""
+    text = cell.string
+    start = max(text.rfind("\n", 0, cell.start()), text.rfind("\r", 0, cell.start())) + 1
+    end = _LINE_BREAK.search(text, cell.end())
+    lines = _LINE_BREAK.split(text[start : end.start() if end else None])
+    return all(line.count("\t") == width - 1 for line in lines)
