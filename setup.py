@@ -23,24 +23,31 @@ setup(
     entry_points={"console_scripts": ["tfnli = tfnli.cli.main:main"]},
     install_requires=[
         "absl-py>=2.1",
+        "defusedxml",  # openpyxl uses it, when present, against XML bombs
         "filelock>=3.13",
         "huggingface-hub>=0.30",
         "importlib-resources",  # tensorflow-datasets needs it and does not say so
         "keras>=3.15,<3.16",  # 3.16 breaks `import keras_nlp`
         "keras-nlp>=0.32,<0.33",
         "numpy",
+        "openpyxl>=3.1",
+        "protobuf",
+        "pyarrow",
         "safetensors>=0.4",
         "spacy>=3.8,<3.9",
         "spektral>=1.3.1,<1.4",
+        "starlette",
         "tensorboard",
         "tensorflow>=2.22,<2.23",
         "tensorflow-datasets>=4.9.10",
         "tensorflow-text>=2.22,<2.23",
         "tokenizers<1",  # 1.0 breaks keras-nlp's BPE tokenizers
         "tqdm",
+        "urllib3>=2",
+        "uvicorn",
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
-        "dev": ["hypothesis", "mypy", "pytest", "ruff"],
+        "dev": ["hypothesis", "mypy", "pandas", "psutil", "pytest", "ruff", "tensorflow-serving-api"],
     },
 )

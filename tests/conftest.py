@@ -3,6 +3,15 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.fixtures.commands", "tests.fixtures.checkpoints"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TFNLI_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
 
 @pytest.fixture(scope="session")
 def data_dir():

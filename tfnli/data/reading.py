@@ -44,25 +44,32 @@ def read_labelled(
     source: Source, options: ReadOptions = _DEFAULTS, *, limit: int | None = None
 ) -> list[Pair]:
     """The first `limit` pairs that have a label. Rows without one are counted in the log."""
+    return list(stream_labelled(source, options, limit=limit))
+
+
+def stream_labelled(
+    source: Source, options: ReadOptions = _DEFAULTS, *, limit: int | None = None
+) -> Iterator[Pair]:
+    """`read_labelled`, a pair at a time."""
     if limit is not None and limit < 1:
         raise UserError(f"the limit on the number of pairs must be at least 1, not {limit}.")
-    pairs: list[Pair] = []
-    dropped = 0
+    kept = dropped = 0
     with open_table(source, options) as table:
         reader = PairReader(table, options)
         for pair in reader.pairs():
             if pair.label is None:
                 dropped += 1
                 continue
-            pairs.append(pair)
-            if len(pairs) == limit:
+            yield pair
+            kept += 1
+            if kept == limit:
                 break
-    if not pairs and reader.columns.label is None:
+    if not kept and reader.columns.label is None:
         raise UserError(
             f"{table.name} has no labels: no label column among {list_names(reader.names)}.\n"
             "Name it with --label_column, or use `tfnli predict` on unlabelled pairs."
         )
-    if not pairs:
+    if not kept:
         raise UserError(
             f"{table.name} has no labels: {reader.columns.label!r} is empty, - or -1 in all "
             f"{dropped:,} rows, as in many test splits.\nUse a split with labels, or "
@@ -70,10 +77,7 @@ def read_labelled(
         )
     if dropped:
         rows = "row" if dropped == 1 else "rows"
-        logger.warning(
-            f"{table.name}: dropped {dropped:,} unlabelled {rows}, kept {len(pairs):,} pairs."
-        )
-    return pairs
+        logger.warning(f"{table.name}: dropped {dropped:,} unlabelled {rows}, kept {kept:,} pairs.")
 
 
 class PairReader:

@@ -7,6 +7,7 @@ import keras
 import keras_nlp
 
 from tfnli.encoders.config import BackboneConfig
+from tfnli.encoders.transformer_stack import TransformerStack
 from tfnli.layers.masks import Tensor
 from tfnli.text.vocabulary import Vocabulary
 
@@ -55,15 +56,21 @@ class Backbone:
         """Static embeddings, before positions are added: `(batch, pieces, hidden_dim)`."""
         return self.model.token_embedding(token_ids)
 
-    def encode(self, embeddings: Tensor, inputs: dict[str, Tensor]) -> Tensor:
-        """The last layer's states: `(batch, pieces, hidden_dim)`."""
+    def encode(
+        self, embeddings: Tensor, inputs: dict[str, Tensor], *, first_only: bool = False
+    ) -> Tensor:
+        """The last layer's states, `(batch, pieces, hidden_dim)`, or only the first piece's."""
         states = embeddings + self.position_embedding(embeddings)
         if self.segment_embedding is not None:
             states += self.segment_embedding(inputs["segment_ids"])
         states = self.model.embeddings_dropout(self.model.embeddings_layer_norm(states))
-        for layer in self.model.transformer_layers:
-            states = layer(states, padding_mask=inputs["padding_mask"])
-        return states
+        stack = TransformerStack(
+            self.model.transformer_layers,
+            first_only=first_only,
+            dtype=self.model.dtype_policy,
+            name="transformer",
+        )
+        return stack(states, inputs["padding_mask"])
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 from keras import ops
 from spektral.layers import GCNConv
 
-from tfnli.layers.masks import Tensor
+from tfnli.layers.masks import Shape, Tensor
 
 
 class GraphConvolution(GCNConv):
@@ -15,7 +15,7 @@ class GraphConvolution(GCNConv):
         super().__init__(channels, use_bias=False, **kwargs)
         self.edge_bias = edge_bias
 
-    def build(self, input_shape: list[tuple[int, ...]]) -> None:
+    def build(self, input_shape: list[Shape]) -> None:
         if self.edge_bias:
             self.bias = self.add_weight(shape=(self.channels,), initializer="zeros", name="bias")
         super().build(input_shape)

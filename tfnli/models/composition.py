@@ -41,6 +41,8 @@ class Composition:
                 start_open=config.extends_head,
                 initial_bias=choices.gate_bias,
             )
+        if choices.graph_dim and choices.pooling != "cls":
+            add(keras.layers.Dense, "projection", choices.graph_dim)
         if choices.correspondence_layers:
             add(layers.CorrespondenceGCN, "correspondence_gcn", choices.correspondence_layers)
         if choices.syntax_layers:
@@ -76,7 +78,8 @@ class Composition:
         """From features to logits."""
         inputs = _Inputs()
         embeddings, alpha = self._embed(inputs)
-        logits = self._decide(self.backbone.encode(embeddings, inputs), alpha, inputs)
+        pieces = self.backbone.encode(embeddings, inputs, first_only="pooling" not in self.layers)
+        logits = self._decide(pieces, alpha, inputs)
         return keras.Model(dict(inputs), logits, name="nli")
 
     def encoder(self) -> keras.Model:
@@ -107,6 +110,8 @@ class Composition:
             logits.append(made["cls_logits"](made["cls_dropout"](made["cls_hidden"](pieces[:, 0]))))
         if "pooling" in made:
             states = layers.WordStates(name="word_states")(pieces, inputs["word_pieces"])
+            if "projection" in made:
+                states = made["projection"](states)
             if "correspondence_gcn" in made:
                 states = made["correspondence_gcn"](states, alpha, inputs["word_ids"])
             if "syntax_gcn" in made:

@@ -15,6 +15,9 @@ class Architecture(Options):
 
     gate: bool = option(False, "scale each word's embedding by α (SuperficialGate)")
     gate_bias: float = option(0.0, "the gate's starting bias; 3 keeps 95% of each word at first")
+    graph_dim: int = option(
+        0, "project words to this width first; 0 keeps the encoder's", minimum=0
+    )
     correspondence_layers: int = option(0, "rounds of CorrespondenceGCN; 0 for none", minimum=0)
     syntax_layers: int = option(0, "rounds of SyntaxGCN; 0 for none", minimum=0)
     syntax_links: str = option(
@@ -70,7 +73,7 @@ class ModelConfig:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ModelConfig":
         """The inverse of `to_json`."""
-        parts = {
+        parts: dict[str, Any] = {
             "backbone": BackboneConfig(**data["backbone"]),
             "architecture": Architecture(**data["architecture"]),
             "labels": tuple(data["labels"]),

@@ -43,6 +43,11 @@ class Model:
         """The path from strings to the network's inputs."""
         return Preprocessor(self.encoder.vocabulary, self.config.max_length, self.parser)
 
+    @functools.cached_property
+    def preprocess(self) -> tf.types.experimental.Callable:
+        """The preprocessor as a `tf.function`."""
+        return tf.function(self.preprocessor.__call__, [TEXTS, TEXTS], autograph=False)
+
     def answer_function(
         self, preprocessor: Preprocessor | None = None
     ) -> tf.types.experimental.Callable:

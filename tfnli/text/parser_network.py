@@ -125,7 +125,7 @@ class ParserNetwork(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.settings = {
+        self.settings: dict[str, Any] = {
             "relations": list(relations),
             "lemma_rules": list(lemma_rules),
             "embedding_dim": embedding_dim,

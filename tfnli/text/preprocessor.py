@@ -17,7 +17,7 @@ _BYTES_PER_PIECE = 32
 Features = dict[str, tf.RaggedTensor]
 
 PIECE_FEATURES = ("token_ids", "segment_ids", "padding_mask", "piece_words")
-_PADDING = {"piece_words": -1, "heads": -1}
+PADDING = {"piece_words": -1, "heads": -1}  # the others are padded with 0
 
 
 class Preprocessor(tf.Module):
@@ -116,15 +116,13 @@ class Preprocessor(tf.Module):
         }
 
 
-def pad(features: Features, length: tf.Tensor | int | None = None) -> dict[str, tf.Tensor]:
-    """Dense features, as wide as `length`, or else as the batch needs on each axis."""
+def pad(features: Features) -> dict[str, tf.Tensor]:
+    """Dense features, on each axis as wide as the batch needs."""
     dense = {}
     for name, rows in features.items():
-        width = tf.maximum(rows.bounding_shape(1), 1) if length is None else length
-        shape = tf.stack([rows.nrows(), tf.cast(width, tf.int64)])
-        dense[name] = tf.ensure_shape(
-            rows.to_tensor(_PADDING.get(name, 0), shape=shape), [None] * 2
-        )
+        shape = tf.stack([rows.nrows(), tf.maximum(rows.bounding_shape(1), 1)])
+        padded = rows.to_tensor(PADDING.get(name, 0), shape=shape)
+        dense[name] = tf.ensure_shape(padded, [None, None])
     return dense
 
 

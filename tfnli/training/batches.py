@@ -1,13 +1,14 @@
 """The tf.data pipelines: length buckets, a repeatable order, and prefetch."""
 
+from collections.abc import Callable
+
 import numpy as np
 import tensorflow as tf
 
-from tfnli.models.composition import STATES
-from tfnli.text.preprocessor import pad
+from tfnli.training.cluster import ALONE, Worker
 from tfnli.training.examples import Examples
 
-TARGETS, WEIGHTS = "targets", "weights"
+WEIGHTS = "weights"  # (batch,): 0 at the rows that only fill a batch
 Batch = dict[str, tf.Tensor]
 
 _MIN_BATCHES_PER_BUCKET = 4
@@ -35,28 +36,46 @@ class TrainingBatches:
 
     def __init__(self, examples: Examples, *, batch_size: int, max_buckets: int, seed: int) -> None:
         self._examples, self._batch_size, self._seed = examples, batch_size, seed
-        self.widths = choose_buckets(examples.lengths, max_buckets, batch_size)
-        self._buckets = np.searchsorted(self.widths, examples.lengths)
+        lengths = examples.counts.max(axis=1)
+        self.widths = choose_buckets(lengths, max_buckets, batch_size)
+        self._buckets = np.searchsorted(self.widths, lengths)
         self.per_epoch = int(np.sum(-(-np.bincount(self._buckets) // batch_size)))
 
-    def dataset(self, *, start: int, replicas: int, fixed_shapes: bool) -> tf.data.Dataset:
-        """The stream from batch `start` on. `fixed_shapes` gives each bucket one shape, for XLA."""
+    def dataset(
+        self, context: tf.distribute.InputContext, *, start: int, fixed_shapes: bool
+    ) -> tf.data.Dataset:
+        """From batch `start` on, the share of each of this worker's replicas in turn.
+
+        `fixed_shapes` gives each bucket one shape, for XLA.
+        """
         first_epoch, skipped = divmod(start, self.per_epoch)
+        replicas = context.num_replicas_in_sync
+        own = np.array_split(np.arange(replicas), context.num_input_pipelines)
+        own_replicas = tf.data.Dataset.from_tensor_slices(own[context.input_pipeline_id])
 
         def epoch(number: tf.Tensor) -> tf.data.Dataset:
             plan = tf.numpy_function(self._plan, [number], tf.int64, stateful=False)
             return tf.data.Dataset.from_tensor_slices(tf.ensure_shape(plan, [None, None]))
 
-        def load(indices: tf.Tensor) -> Batch:
-            indices = tf.boolean_mask(indices, indices >= 0)
-            rows = self._batch_size if fixed_shapes else tf.size(indices)
-            width = tf.gather(self.widths[self._buckets], indices[0]) if fixed_shapes else None
-            return _load(self._examples, indices, -(-rows // replicas) * replicas, width)
+        def read(indices: np.ndarray, replica: int) -> dict[str, np.ndarray]:
+            share = indices[replica::replicas]
+            share = share[share >= 0]
+            rows = -(-self._batch_size // replicas) if fixed_shapes else max(len(share), 1)
+            # Copies that weigh nothing fill the rows, since every replica must take part.
+            filled = np.pad(share, (0, rows - len(share)), constant_values=indices[0])
+            width = self.widths[self._buckets[indices[0]]] if fixed_shapes else 0
+            weights = (np.arange(rows) < len(share)).astype(np.float32)
+            return self._examples.read(filled, width) | {WEIGHTS: weights}
 
-        batches = tf.data.Dataset.counter(first_epoch).flat_map(epoch).skip(skipped).map(load)
-        options = tf.data.Options()
-        options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
-        return batches.prefetch(2).with_options(options)
+        spec = _spec(self._examples) | {WEIGHTS: tf.TensorSpec([None], tf.float32)}
+        return (
+            tf.data.Dataset.counter(first_epoch)
+            .flat_map(epoch)
+            .skip(skipped)
+            .flat_map(lambda indices: own_replicas.map(lambda replica: (indices, replica)))
+            .map(lambda indices, replica: _in_graph(read, [indices, replica], spec))
+            .prefetch(2 * replicas)
+        )
 
     def _plan(self, epoch: int) -> np.ndarray:
         """One epoch as `(batches, batch_size)` indices; -1 fills each bucket's last batch."""
@@ -69,20 +88,28 @@ class TrainingBatches:
         return random.permutation(np.concatenate(plans))
 
 
-def sorted_batches(examples: Examples, batch_size: int) -> tf.data.Dataset:
-    """Every example once, shortest first, as `(indices, batch)`."""
-    order = tf.data.Dataset.from_tensor_slices(np.argsort(examples.lengths, kind="stable"))
-    batches = order.batch(batch_size).map(lambda i: (i, _load(examples, i, tf.size(i), None)))
-    return batches.prefetch(2)
+def sorted_batches(examples: Examples, batch_size: int, worker: Worker = ALONE) -> tf.data.Dataset:
+    """`worker`'s share of the examples, shortest first, as `(indices, batch)`."""
+    order = np.argsort(examples.counts[:, 0], kind="stable")[worker.index :: worker.count]
+    return (
+        tf.data.Dataset.from_tensor_slices(order)
+        .batch(batch_size)
+        .map(lambda indices: (indices, _in_graph(examples.read, [indices], _spec(examples))))
+        .prefetch(2)
+    )
 
 
-def _load(
-    examples: Examples, indices: tf.Tensor, rows: tf.Tensor | int, width: tf.Tensor | None
-) -> Batch:
-    """Gather a batch, and fill it up to `rows` with copies that weigh nothing."""
-    weights = tf.sequence_mask(tf.size(indices), rows, tf.float32)
-    indices = tf.gather(indices, tf.minimum(tf.range(rows), tf.size(indices) - 1))
-    batch = pad({name: tf.gather(f, indices) for name, f in examples.features.items()}, width)
-    if examples.read_states:
-        batch[STATES] = examples.read_states(indices, tf.shape(batch["token_ids"])[1])
-    return batch | {TARGETS: tf.gather(examples.targets, indices), WEIGHTS: weights}
+def _spec(examples: Examples) -> dict[str, tf.TensorSpec]:
+    return {
+        name: tf.TensorSpec([None, None, *array.shape[2:]], array.dtype)
+        for name, array in examples.read(np.array([0])).items()
+    }
+
+
+def _in_graph(read: Callable, arguments: list[tf.Tensor], spec: dict[str, tf.TensorSpec]) -> Batch:
+    def flat(*values: np.ndarray) -> list[np.ndarray]:
+        batch = read(*values)
+        return [batch[name] for name in spec]
+
+    tensors = tf.numpy_function(flat, arguments, [s.dtype for s in spec.values()], stateful=False)
+    return {n: tf.ensure_shape(t, spec[n].shape) for n, t in zip(spec, tensors, strict=True)}

@@ -1,6 +1,7 @@
 """The settings of a training run. Importable without TensorFlow."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tfnli.data import ReadOptions
 from tfnli.errors import UserError
@@ -72,6 +73,11 @@ class TrainingConfig(Options):
     architecture: Architecture = field(default_factory=Architecture)
     optimization: Optimization = field(default_factory=Optimization)
     read_options: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def folder(self) -> Path:
+        """The run directory."""
+        return Path(self.output_dir).expanduser()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,39 +1,91 @@
-"""Choose what to train on."""
+"""What a run trains on: the CPU, this machine's GPUs, or a cluster's."""
 
+import contextlib
 import logging
 import os
 import shutil
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
 from tfnli.errors import UserError
+from tfnli.training.cluster import LostWorkerError, Worker
 
 logger = logging.getLogger(__name__)
 
+_NETWORK_ERRORS = (
+    tf.errors.UnavailableError,
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+)
 
-def make_strategy(num_cpu_replicas: int = 0) -> tf.distribute.Strategy:
-    """MirroredStrategy over the visible GPUs or over logical CPUs, else the plain CPU.
 
-    Call it before TensorFlow has run anything: that fixes the devices.
+class Devices:
+    """A distribution strategy, and agreement among its workers.
+
+    Make it before TensorFlow has run anything: that fixes the devices.
     """
-    gpus = tf.config.get_visible_devices("GPU")
-    if num_cpu_replicas:
-        strategy = _on_logical_cpus(num_cpu_replicas)
-    elif gpus:
-        strategy = tf.distribute.MirroredStrategy()
-    else:
-        strategy = tf.distribute.get_strategy()
-        if _has_nvidia_card() and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
+
+    def __init__(self, worker: Worker, num_cpu_replicas: int = 0) -> None:
+        self.worker = worker
+        on_gpu = bool(tf.config.get_visible_devices("GPU")) and not num_cpu_replicas
+        if worker.count > 1 and num_cpu_replicas:
+            raise UserError("--num_cpu_replicas is for one process. Leave it out, or TF_CONFIG.")
+        if worker.count > 1:
+            logger.info("worker %d of %d is waiting for the others", worker.index + 1, worker.count)
+            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+        elif num_cpu_replicas:
+            self.strategy = _on_logical_cpus(num_cpu_replicas)
+        elif on_gpu:
+            self.strategy = tf.distribute.MirroredStrategy()
+        else:
+            self.strategy = tf.distribute.get_strategy()
+
+        hidden = num_cpu_replicas or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+        if not on_gpu and not hidden and _has_nvidia_card():
             logger.warning(
                 "this machine has an NVIDIA card that TensorFlow cannot use. Install its driver, "
-                "and CUDA with `pip install '.[gpu]'` in the checkout. "
+                "and CUDA with `make setup EXTRAS=gpu` or `pip install '.[gpu]'`. "
                 "TF_CPP_MIN_LOG_LEVEL=0 shows what TensorFlow missed."
             )
-    replicas = strategy.num_replicas_in_sync
-    kind = "GPU" if gpus and not num_cpu_replicas else "CPU"
-    logger.info("%d replica%s on %s", replicas, "s" * (replicas > 1), kind)
-    return strategy
+        replicas = self.strategy.num_replicas_in_sync
+        logger.info(
+            "%d replica%s on %s", replicas, "s" * (replicas > 1), "GPU" if on_gpu else "CPU"
+        )
+        self._sum_over_replicas = tf.function(
+            lambda v: self.strategy.reduce("SUM", self.strategy.run(tf.identity, (v,)), None),
+            autograph=False,
+        )
+
+    def sum_over_workers(self, values: Sequence[float]) -> list[float]:
+        """Add up each worker's `values`. Every worker must call this at the same point."""
+        if self.worker.count == 1:
+            return list(values)
+        totals = self._sum_over_replicas(tf.constant(np.array(values, np.float64)))
+        return (totals.numpy() / len(self.strategy.extended.worker_devices)).tolist()
+
+    def require_same(self, description: str) -> None:
+        """Refuse to go on unless every worker has this same `description` of its run."""
+        digest = zlib.crc32(description.encode())
+        if self.sum_over_workers([digest]) != [digest * self.worker.count]:
+            raise UserError(
+                "the workers differ in their flags, their data or their checkpoint. Give all of "
+                "them the same command, with an --output_dir on a file system that they share."
+            )
+
+    @contextlib.contextmanager
+    def watching_workers(self) -> Iterator[None]:
+        """Report the network's failures as a lost worker."""
+        try:
+            yield
+        except _NETWORK_ERRORS as error:
+            if self.worker.count == 1:
+                raise
+            raise LostWorkerError(type(error).__name__) from error
 
 
 def _on_logical_cpus(count: int) -> tf.distribute.Strategy:

@@ -1,93 +1,120 @@
-"""Labelled pairs as tensors."""
+"""Labelled pairs as the network's inputs, kept on disk and read a batch at a time."""
 
+import hashlib
+import itertools
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
 
 import numpy as np
-import tensorflow as tf
 from tqdm import tqdm
 
 from tfnli.data import Pair
 from tfnli.data.labels import matching_classes
 from tfnli.errors import UserError
-from tfnli.models.model import TEXTS, Model
+from tfnli.models.composition import STATES
+from tfnli.models.model import Model
 from tfnli.text.batching import batches_by_length, to_tensor
-from tfnli.text.preprocessor import Features
+from tfnli.text.preprocessor import PADDING, PIECE_FEATURES, Features
+from tfnli.training.spool import Spool, scratch_file
 
 logger = logging.getLogger(__name__)
 
+TARGETS = "targets"  # (batch, classes): 1 at each right class; "non-entailment" can allow two
 
-@dataclass(frozen=True)
+_PAIRS_AT_ONCE = 4096
+_CHARACTERS_PER_BATCH = 16_000
+
+
 class Examples:
-    """Ragged features of a data set, in its own order."""
+    """A data set after the model's preprocessor. Memory holds a few numbers for each pair.
 
-    features: Features
-    # (pairs, classes): 1 at each class that is right. "non-entailment" can allow two.
-    targets: np.ndarray
-    # The cached backbone states of (indices, length), if there are any.
-    read_states: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] | None = None
+    Attributes:
+        names: the features on the axis of pieces, and those on the axis of words.
+        counts: `(pairs, 2)`, each pair's length on those axes.
+        digest: a hash of what the backbone reads.
+        states: if set, the backbone's states of all pairs, one after another: `(pieces, dim)`.
+    """
 
-    @property
-    def lengths(self) -> np.ndarray:
-        """Each pair's length on the longer of its two axes."""
-        axes = (self.features[name].row_lengths() for name in ("token_ids", "word_ids"))
-        return np.maximum(*axes)
+    def __init__(self, model: Model, pairs: Spool, name: str) -> None:
+        self._file = scratch_file()
+        self.names: list[Sequence[str]] = []
+        self.counts = np.zeros((len(pairs), 2), np.int32)
+        self._offsets = np.zeros((len(pairs), 2), np.int64)
+        self.targets = np.zeros((len(pairs), len(model.config.labels)), bool)
+        self.states: np.ndarray | None = None
+        self._hash = hashlib.sha256()
 
-
-def encode(model: Model, sets: dict[str, Sequence[Pair]]) -> dict[str, Examples]:
-    """Run the model's preprocessor over each data set, and report the pairs it shortened."""
-    preprocessor = model.preprocessor
-
-    @tf.function(input_signature=[TEXTS, TEXTS], autograph=False)
-    def preprocess(premises: tf.Tensor, hypotheses: tf.Tensor) -> tuple[Features, tf.Tensor]:
-        return preprocessor(premises, hypotheses)
-
-    return {name: _encode(name, pairs, preprocess, model) for name, pairs in sets.items()}
-
-
-def _encode(name: str, pairs: Sequence[Pair], preprocess: Callable, model: Model) -> Examples:
-    targets = _targets(pairs, model.config.labels)
-    groups = batches_by_length([(p.premise, p.hypothesis) for p in pairs], max_characters=32_000)
-    parts = [
-        preprocess(
-            to_tensor(pairs[i].premise for i in group),
-            to_tensor(pairs[i].hypothesis for i in group),
-        )
-        for group in tqdm(groups, f"preparing {name}", unit="batch", delay=5, leave=False)
-    ]
-    order = np.argsort(np.concatenate(groups))
-    features = {
-        key: tf.gather(_concatenate([part[key] for part, _ in parts]), order) for key in parts[0][0]
-    }
-    truncated = np.concatenate([flags for _, flags in parts])[order]
-    if truncated.any():
-        logger.warning(
-            "%d of %d %s pairs are longer than %d pieces and were shortened, the premise's end "
-            "first (the first: %s). --max_length sets the limit.",
-            *(truncated.sum(), len(pairs), name, model.config.max_length),
-            pairs[int(truncated.argmax())].place,
-        )
-    return Examples(features, targets)
-
-
-def _concatenate(parts: list[tf.RaggedTensor]) -> tf.RaggedTensor:
-    return tf.RaggedTensor.from_row_lengths(
-        np.concatenate([part.values for part in parts]),
-        np.concatenate([np.diff(part.row_splits) for part in parts]),
-    )
-
-
-def _targets(pairs: Sequence[Pair], classes: Sequence[str]) -> np.ndarray:
-    rows: dict[str, tuple[bool, ...]] = {}
-    for pair in pairs:
-        label = str(pair.label)
-        if label not in rows:
-            rows[label] = matching_classes(label, classes)
-        if not any(rows[label]):
-            raise UserError(
-                f"{pair.place}: the label {label!r} is not among the model's: "
-                f"{', '.join(classes)}. Correct it or, for labels of your own, start from "
-                "--encoder with training data that has them all."
+        remaining, shortened, first_place = iter(pairs), 0, ""
+        bar = tqdm(desc=f"preparing {name}", total=len(pairs), unit=" pairs", delay=10, leave=False)
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            chunk = list(itertools.islice(remaining, _PAIRS_AT_ONCE))
+            truncated = self._add(model, chunk, start)
+            if truncated.any():
+                shortened += truncated.sum()
+                first_place = first_place or chunk[truncated.argmax()].place
+            bar.update(len(chunk))
+        bar.close()
+        self._file.flush()
+        self.digest = self._hash.hexdigest()
+        self.piece_starts = np.cumsum(self.counts[:, 0], dtype=np.int64) - self.counts[:, 0]
+        if shortened:
+            logger.warning(
+                "%d of %d %s pairs are longer than %d pieces and were shortened, the premise's "
+                "end first (the first: %s). --max_length sets the limit.",
+                *(shortened, len(pairs), name, model.config.max_length, first_place),
             )
-    return np.array([rows[str(pair.label)] for pair in pairs], np.float32)
+
+    def read(self, indices: np.ndarray, width: int = 0) -> dict[str, np.ndarray]:
+        """A batch with both axes padded to `width`, or each to what it needs."""
+        batch = {TARGETS: self.targets[indices].astype(np.float32)}
+        for axis, names in enumerate(self.names):
+            counts = self.counts[indices, axis]
+            block = np.empty((len(indices), width or max(counts.max(), 1), len(names)), np.int32)
+            block[...] = [PADDING.get(name, 0) for name in names]
+            for row, count, offset in zip(block, counts, self._offsets[indices, axis], strict=True):
+                data = os.pread(self._file.fileno(), row[:count].nbytes, offset)
+                row[:count] = np.frombuffer(data, np.int32).reshape(count, len(names))
+            batch |= {name: block[..., column] for column, name in enumerate(names)}
+        if self.states is not None:
+            batch[STATES] = np.zeros((*batch["token_ids"].shape, self.states.shape[1]), np.float32)
+            for row, index in zip(batch[STATES], indices, strict=True):
+                start, count = self.piece_starts[index], self.counts[index, 0]
+                row[:count] = self.states[start : start + count]
+        return batch
+
+    def close(self) -> None:
+        """Free the disk."""
+        self._file.close()
+
+    def _add(self, model: Model, pairs: list[Pair], start: int) -> np.ndarray:
+        self.targets[start : start + len(pairs)] = [_target(p, model.config.labels) for p in pairs]
+        texts = [(pair.premise, pair.hypothesis) for pair in pairs]
+        truncated = np.zeros(len(pairs), bool)
+        for group in batches_by_length(texts, _CHARACTERS_PER_BATCH):
+            columns = zip(*(texts[index] for index in group), strict=True)
+            features, truncated[group] = model.preprocess(*map(to_tensor, columns))
+            self._write(features, start + np.array(group))
+        return truncated
+
+    def _write(self, features: Features, indices: np.ndarray) -> None:
+        self.names = [PIECE_FEATURES, sorted(set(features) - set(PIECE_FEATURES))]
+        for axis, names in enumerate(self.names):
+            block = np.stack([features[name].values for name in names], axis=1)
+            splits = features[names[0]].row_splits.numpy()
+            self.counts[indices, axis] = np.diff(splits)
+            self._offsets[indices, axis] = self._file.tell() + splits[:-1] * 4 * len(names)
+            self._file.write(block.tobytes())
+        for part in (features["token_ids"].values, features["segment_ids"].values, indices):
+            self._hash.update(np.asarray(part).tobytes())
+
+
+def _target(pair: Pair, classes: Sequence[str]) -> tuple[bool, ...]:
+    target = matching_classes(str(pair.label), classes)
+    if not any(target):
+        raise UserError(
+            f"{pair.place}: the label {pair.label!r} is not among the model's: "
+            f"{', '.join(classes)}. Correct it or, for labels of your own, start from --encoder "
+            "with training data that has them all."
+        )
+    return target

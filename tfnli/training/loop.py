@@ -6,10 +6,8 @@ import logging
 import math
 import sys
 import time
-from pathlib import Path
 
 import keras
-import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
@@ -19,10 +17,11 @@ from tfnli.models import files
 from tfnli.models.model import Model, call
 from tfnli.storage import write_json
 from tfnli.training import checkpoints
-from tfnli.training.batches import TARGETS, TrainingBatches, sorted_batches
+from tfnli.training.batches import TrainingBatches, sorted_batches
 from tfnli.training.checkpoints import Progress
 from tfnli.training.config import TrainingConfig
-from tfnli.training.examples import Examples
+from tfnli.training.devices import Devices
+from tfnli.training.examples import TARGETS, Examples
 from tfnli.training.interruption import deferred_signals
 from tfnli.training.schedule import rate_factor
 from tfnli.training.update import Outcome, Updater, losses
@@ -36,6 +35,11 @@ _XLA_BATCHES_PER_BUCKET = 60
 _XLA_MIN_WEIGHTS = 1_000_000
 
 
+def count_trainable(network: keras.Model) -> int:
+    """The number of values that training changes."""
+    return sum(math.prod(weight.shape) for weight in network.trainable_weights)
+
+
 class Loop:
     """Updates, evaluations and checkpoints. `network` is the model's, or its trainable top."""
 
@@ -45,10 +49,10 @@ class Loop:
         model: Model,
         network: keras.Model,
         examples: dict[str, Examples],
-        strategy: tf.distribute.Strategy,
+        devices: Devices,
     ) -> None:
-        self._config, self._model, self._strategy = config, model, strategy
-        self._folder = Path(config.output_dir).expanduser()
+        self._config, self._model, self._devices = config, model, devices
+        self._folder, self._writes = config.folder, devices.worker.is_chief
         settings = self._settings = config.optimization
         self._batches = TrainingBatches(
             examples["train"],
@@ -62,14 +66,20 @@ class Loop:
         self._eval_steps = config.eval_steps or math.ceil(per_epoch)
         self._xla = self._repays_xla(network) if config.xla == "auto" else config.xla == "on"
         backbone_weights = model.encoder.backbone.weights
-        self._updater = Updater(network, backbone_weights, settings, strategy, xla=self._xla)
+        self._updater = Updater(
+            network, backbone_weights, settings, devices.strategy, xla=self._xla
+        )
 
         self._eval_batches = None
         if "eval" in examples:
-            self._eval_batches = sorted_batches(examples["eval"], settings.batch_size)
+            self._eval_batches = sorted_batches(
+                examples["eval"], settings.batch_size, devices.worker
+            )
             spec = self._eval_batches.element_spec[1]
             self._logits = tf.function(lambda b: call(network, b), [spec], autograph=False)
-        self._board = tf.summary.create_file_writer(str(self._folder / "tensorboard"))
+        self._board = tf.summary.create_noop_writer()
+        if self._writes:
+            self._board = tf.summary.create_file_writer(str(self._folder / "tensorboard"))
         self._progress = Progress()
 
     def run(self, *, resuming: bool) -> Progress:
@@ -82,26 +92,24 @@ class Loop:
         try:
             if not self._is_finished():
                 self._train()
-            elif not resuming:
+            else:
                 self._save()
         finally:
             self._board.close()
-        self._write_metrics()
         return self._progress
 
     def _train(self) -> None:
         progress, accumulation = self._progress, self._settings.accumulation_steps
-        dataset = self._strategy.experimental_distribute_dataset(
-            self._batches.dataset(
-                start=progress.step * accumulation,
-                replicas=self._strategy.num_replicas_in_sync,
-                fixed_shapes=self._xla,
+        dataset = self._devices.strategy.distribute_datasets_from_function(
+            lambda context: self._batches.dataset(
+                context, start=progress.step * accumulation, fixed_shapes=self._xla
             )
         )
         stream = iter(dataset)
         if self._xla:
             logger.info(
-                "XLA compiles %d shapes, so the first steps are slow", len(self._batches.widths)
+                "XLA compiles once for each bucket (%d), so the first steps are slow",
+                len(self._batches.widths),
             )
         bar = tqdm(
             desc="training",
@@ -114,7 +122,8 @@ class Loop:
         )
         redirect = logging_redirect_tqdm([logging.getLogger("tfnli")])
         with deferred_signals() as signals, bar, redirect:
-            while not (self._is_finished() or signals):
+            interrupted = False
+            while not (self._is_finished() or interrupted):
                 factor = rate_factor(
                     progress.step,
                     self._total_steps,
@@ -132,11 +141,13 @@ class Loop:
                 if progress.step % self._eval_steps == 0 or progress.step == self._total_steps:
                     self._evaluate()
                 due = progress.step % self._config.checkpoint_steps == 0
-                if due or self._is_finished():
+                interrupted = self._devices.sum_over_workers([len(signals)]) != [0]
+                if due or interrupted or self._is_finished():
                     self._save()
-            if signals and not self._is_finished():
-                self._save()
+            if interrupted:
                 logger.warning("saved at step %d; the same command resumes", progress.step)
+        if interrupted:
+            raise KeyboardInterrupt  # the signal went to another worker
         if progress.step < self._total_steps:
             logger.info("stopped early: no gain in %d evaluations", self._config.patience)
 
@@ -168,32 +179,33 @@ class Loop:
     def _evaluate(self) -> None:
         if self._eval_batches is None:
             return
-        right, loss = [], []
+        pairs = right = loss = 0.0
         for _, batch in self._eval_batches:
-            logits = self._logits(batch)
-            right.append(tf.gather(batch[TARGETS], tf.argmax(logits, axis=-1), batch_dims=1))
-            loss.append(losses(logits, batch[TARGETS]))
-        accuracy, mean_loss = (float(np.concatenate(v).mean(dtype=float)) for v in (right, loss))
+            logits, targets = self._logits(batch), batch[TARGETS]
+            pairs += len(logits)
+            right += float(tf.reduce_sum(tf.gather(targets, tf.argmax(logits, -1), batch_dims=1)))
+            loss += float(tf.reduce_sum(losses(logits, targets)))
+        pairs, right, loss = self._devices.sum_over_workers([pairs, right, loss])
+        accuracy, mean_loss = right / pairs, loss / pairs
         step = self._progress.step
         if not math.isfinite(mean_loss):
             logger.warning("step %d: the eval loss is not a number; not kept as best", step)
             return
         self._progress.evaluations.append({"step": step, "accuracy": accuracy, "loss": mean_loss})
         is_best = self._progress.evaluations_since_best == 0
-        if is_best:
+        if is_best and self._writes:
             files.write_weights(self._model, self._folder / files.BEST_FILE, {"step": str(step)})
         self._plot("eval", accuracy=accuracy, loss=mean_loss)
         note = " (best so far)" * is_best
         logger.info("step %d: eval accuracy %.4f, loss %.4f%s", step, accuracy, mean_loss, note)
 
     def _save(self) -> None:
-        checkpoints.save(self._folder / files.LAST_FILE, self._model, self._updater, self._progress)
-        self._write_metrics()
-        self._board.flush()
-
-    def _write_metrics(self) -> None:
+        if not self._writes:
+            return
         metrics = dataclasses.asdict(self._progress) | {"best": self._progress.best}
+        checkpoints.save(self._folder / files.LAST_FILE, self._model, self._updater, self._progress)
         write_json(self._folder / METRICS_FILE, metrics)
+        self._board.flush()
 
     def _plot(self, group: str, **values: float) -> None:
         with self._board.as_default(self._progress.step):
@@ -202,6 +214,5 @@ class Loop:
 
     def _repays_xla(self, network: keras.Model) -> bool:
         batches = self._total_steps * self._settings.accumulation_steps
-        weights = sum(math.prod(weight.shape) for weight in network.trainable_weights)
         long_enough = batches >= _XLA_BATCHES_PER_BUCKET * len(self._batches.widths)
-        return long_enough and weights >= _XLA_MIN_WEIGHTS
+        return long_enough and count_trainable(network) >= _XLA_MIN_WEIGHTS

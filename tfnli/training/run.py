@@ -1,12 +1,11 @@
 """From a `TrainingConfig` to a run directory."""
 
+import contextlib
+import json
 import logging
-from collections.abc import Sequence
-from pathlib import Path
 
 import keras
 
-from tfnli.data import Pair, fingerprint
 from tfnli.data.labels import label_set
 from tfnli.encoders.sources import load_encoder
 from tfnli.models import files
@@ -15,50 +14,62 @@ from tfnli.models.loading import load_source
 from tfnli.models.locate import locate
 from tfnli.models.model import Model
 from tfnli.runtime import precision
+from tfnli.storage import write_json
 from tfnli.training import run_directory
 from tfnli.training.checkpoints import Progress
+from tfnli.training.cluster import Worker
 from tfnli.training.config import TrainingConfig
-from tfnli.training.devices import make_strategy
-from tfnli.training.examples import Examples, encode
-from tfnli.training.loop import Loop
-from tfnli.training.state_cache import with_cached_states
+from tfnli.training.devices import Devices
+from tfnli.training.examples import Examples
+from tfnli.training.loop import Loop, count_trainable
+from tfnli.training.spool import Spool
+from tfnli.training.state_cache import cache_states
 
 logger = logging.getLogger(__name__)
 
 
-def run(config: TrainingConfig, sets: dict[str, Sequence[Pair]]) -> Progress:
-    """Train on `sets["train"]`, in a run directory that the caller has locked."""
-    folder = Path(config.output_dir).expanduser()
-    resuming = (folder / files.LAST_FILE).exists()
-    data = {name: {"pairs": len(p), "sha256": fingerprint(p)} for name, p in sets.items()}
-    run_directory.record(folder, config, data, resuming=resuming)
-
-    strategy = make_strategy(config.num_cpu_replicas)
-    keras.utils.set_random_seed(config.optimization.seed)
-    with strategy.scope(), precision(config.optimization.precision):
+def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progress:
+    """Train on `sets["train"]`, in a run directory that the chief has locked."""
+    devices = Devices(worker, config.num_cpu_replicas)
+    with devices.watching_workers(), contextlib.ExitStack() as stack:
+        resuming = (config.folder / files.LAST_FILE).exists()
+        record = run_directory.describe(config, sets)
+        devices.require_same(json.dumps([resuming, run_directory.identity(record)]))
         if resuming:
-            model = files.read_model(folder, files.LAST_FILE)
-        else:
-            model = _starting_model(config, sets["train"])
-    examples = encode(model, sets)
-    if not resuming:
-        files.write_description(model, folder)
+            run_directory.check_same_run(config.folder, record)
 
-    network = model.network
-    if config.optimization.freeze_backbone:
-        with precision(config.optimization.precision):
-            network, examples = _freeze(model, examples)
-    logger.info(
-        "%d training pairs; labels %s; %s of %s weights are trained",
-        len(sets["train"]),
-        ", ".join(model.config.labels),
-        f"{sum(weight.numpy().size for weight in network.trainable_weights):,}",
-        f"{model.network.count_params():,}",
-    )
-    return Loop(config, model, network, examples, strategy).run(resuming=resuming)
+        keras.utils.set_random_seed(config.optimization.seed)
+        with devices.strategy.scope(), precision(config.optimization.precision):
+            if resuming:
+                model = files.read_model(config.folder, files.LAST_FILE)
+            else:
+                model = _starting_model(config, sets["train"])
+        examples = {
+            name: stack.enter_context(contextlib.closing(Examples(model, pairs, name)))
+            for name, pairs in sets.items()
+        }
+        if worker.is_chief:
+            write_json(config.folder / run_directory.RUN_FILE, record)
+        if worker.is_chief and not resuming:
+            # A start that was killed before its first checkpoint may have left one.
+            (config.folder / files.BEST_FILE).unlink(missing_ok=True)
+            files.write_description(model, config.folder)
+
+        network = model.network
+        if config.optimization.freeze_backbone:
+            with precision(config.optimization.precision):
+                network = _freeze(model, examples)
+        logger.info(
+            "%d training pairs; labels %s; %s of %s weights are trained",
+            len(sets["train"]),
+            ", ".join(model.config.labels),
+            f"{count_trainable(network):,}",
+            f"{model.network.count_params():,}",
+        )
+        return Loop(config, model, network, examples, devices).run(resuming=resuming)
 
 
-def _starting_model(config: TrainingConfig, pairs: Sequence[Pair]) -> Model:
+def _starting_model(config: TrainingConfig, pairs: Spool) -> Model:
     if config.model:
         if config.encoder:
             logger.info("--model brings its own encoder, in place of %s", config.encoder)
@@ -74,13 +85,15 @@ def _starting_model(config: TrainingConfig, pairs: Sequence[Pair]) -> Model:
     )
 
 
-def _freeze(model: Model, examples: dict[str, Examples]) -> tuple[keras.Model, dict[str, Examples]]:
+def _freeze(model: Model, examples: dict[str, Examples]) -> keras.Model:
+    """Return the network that is left to train."""
     model.encoder.backbone.model.trainable = False
     if model.config.architecture.gate:
         logger.warning(
             "the backbone is frozen, but its states cannot be cached: the gate below it changes "
             "them as it learns. Every step runs the backbone; --nogate is much faster."
         )
-        return model.network, examples
-    cached = {name: with_cached_states(model, part, name) for name, part in examples.items()}
-    return model.composition.above_encoder(), cached
+        return model.network
+    for name, part in examples.items():
+        cache_states(model, part, name)
+    return model.composition.above_encoder()

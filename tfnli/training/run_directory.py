@@ -13,10 +13,12 @@ from typing import Any
 import filelock
 
 import tfnli
+from tfnli.data import fingerprint
 from tfnli.errors import UserError
 from tfnli.formats import FORMAT_VERSION, check_format
-from tfnli.storage import read_json, remove_staged, write_json
+from tfnli.storage import read_json, remove_staged
 from tfnli.training.config import TrainingConfig
+from tfnli.training.spool import Spool
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +28,10 @@ _PACKAGES = (
     *("tensorflow", "tensorflow-text", "keras", "keras-nlp", "spektral", "spacy"),
     *("tensorflow-datasets", "numpy"),
 )
+_PLACES = ("output_dir", "train_data", "eval_data")
 # A resumed run may differ in these. Data is compared by content, so it may move.
 _MAY_CHANGE = {
-    *("output_dir", "train_data", "eval_data", "max_train_pairs", "max_eval_pairs"),
+    *(*_PLACES, "max_train_pairs", "max_eval_pairs"),
     *("epochs", "max_steps", "eval_steps", "patience", "checkpoint_steps"),
     *("xla", "num_cpu_replicas"),
 }
@@ -60,33 +63,37 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def record(folder: Path, config: TrainingConfig, data: dict[str, Any], *, resuming: bool) -> None:
-    """Write the config, versions and data fingerprints. A resumed run must match the old ones."""
-    settings = json.loads(json.dumps(dataclasses.asdict(config)))
-    if resuming:
-        earlier = read_json(folder / RUN_FILE)
-        check_format(earlier, folder / RUN_FILE)
-        _check_same_run(folder, earlier, settings, data)
+def describe(config: TrainingConfig, sets: dict[str, Spool]) -> dict[str, Any]:
+    """The contents of run.json: the config, the data's fingerprints and the versions."""
     versions = {"tfnli": tfnli.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
-    write_json(
-        folder / RUN_FILE,
-        {"format_version": FORMAT_VERSION, "config": settings, "data": data, "versions": versions},
-    )
+    return {
+        "format_version": FORMAT_VERSION,
+        "config": json.loads(json.dumps(dataclasses.asdict(config))),
+        "data": {name: {"pairs": len(p), "sha256": fingerprint(p)} for name, p in sets.items()},
+        "versions": versions,
+    }
 
 
-def _check_same_run(
-    folder: Path, earlier: dict[str, Any], settings: dict[str, Any], data: dict[str, Any]
-) -> None:
-    before, now = _flags(earlier["config"]), _flags(settings)
+def identity(record: dict[str, Any]) -> list[Any]:
+    """What the workers of one run must have in common. Their paths may differ."""
+    flags = _flags(record["config"])
+    return [record["data"], {name: flags[name] for name in flags if name not in _PLACES}]
+
+
+def check_same_run(folder: Path, record: dict[str, Any]) -> None:
+    """Refuse to resume the run in `folder` with other settings or data."""
+    earlier = read_json(folder / RUN_FILE)
+    check_format(earlier, folder / RUN_FILE)
+    before, now = _flags(earlier["config"]), _flags(record["config"])
     changed = [name for name in before if before[name] != now.get(name)]
     faults = [f"--{n}={before[n]} (now {now.get(n)})" for n in changed if n not in _MAY_CHANGE]
     faults += [
         f"other pairs in --{name}_data ({before[f'{name}_data']})"
         for name in ("train", "eval")
-        if earlier["data"].get(name) != data.get(name)
+        if earlier["data"].get(name) != record["data"].get(name)
     ]
     if faults:
         raise UserError(

@@ -13,8 +13,9 @@ import keras
 import tensorflow as tf
 
 from tfnli.models.model import call
-from tfnli.training.batches import TARGETS, WEIGHTS, Batch
+from tfnli.training.batches import WEIGHTS, Batch
 from tfnli.training.config import Optimization
+from tfnli.training.examples import TARGETS
 
 _INITIAL_LOSS_SCALE = 2.0**10
 _LOSS_SCALE_GROWTH = 2 ** (1 / 1000)  # doubles in a thousand updates
@@ -49,6 +50,9 @@ class Updater:
     ) -> None:
         self._network, self._settings, self._strategy = network, settings, strategy
         self._weights = network.trainable_weights
+        known = {id(weight) for weight in network.weights}
+        self._seeds = [variable for variable in network.variables if id(variable) not in known]
+        self._variables = [*self._weights, *network.non_trainable_weights, *self._seeds]
         self._scales_loss = settings.precision == "mixed_float16"
         self.loss_scale = _INITIAL_LOSS_SCALE if self._scales_loss else 1.0
 
@@ -67,8 +71,8 @@ class Updater:
                 self._groups.append((optimizer, rate, members))
 
         # Compiling the replica's own work is safe; compiling across replicas is not.
-        mirrored = isinstance(strategy, tf.distribute.MirroredStrategy)
-        self._on_replica = tf.function(self._replica_gradients, jit_compile=xla, autograph=False)
+        mirrored = strategy is not tf.distribute.get_strategy()
+        self._differentiate = tf.function(self._gradients_of, jit_compile=xla, autograph=False)
         self._apply = tf.function(
             self._apply_all, jit_compile=xla and not mirrored, autograph=False
         )
@@ -77,9 +81,7 @@ class Updater:
     @property
     def state(self) -> list[keras.Variable]:
         """All that an update changes besides the weights: moments, and dropout's random state."""
-        weights = {id(weight) for weight in self._network.weights}
-        seeds = [variable for variable in self._network.variables if id(variable) not in weights]
-        return [*seeds, *(v for optimizer, _, _ in self._groups for v in optimizer.variables)]
+        return [*self._seeds, *(v for optimizer, _, _ in self._groups for v in optimizer.variables)]
 
     def update(self, batches: Sequence[Any], spec: Any, rate_factor: float) -> Outcome:
         """Make one update from `batches`, which come from a distributed dataset of this `spec`."""
@@ -106,23 +108,33 @@ class Updater:
         self.loss_scale *= _LOSS_SCALE_GROWTH if self._scales_loss else 1
         return Outcome(loss / pairs, norm, int(pairs), diverged=False)
 
-    def _replica_gradients(self, batch: Batch, loss_scale: tf.Tensor) -> list[Any]:
-        with tf.GradientTape() as tape:
+    def _on_replica(self, batch: Batch, loss_scale: tf.Tensor) -> list[Any]:
+        # Variables are read and written out here: XLA refuses those of a second logical device.
+        values = [tf.convert_to_tensor(v.value) for v in self._variables]
+        totals, seeds = self._differentiate(values, batch, loss_scale)
+        for variable, seed in zip(self._seeds, seeds, strict=True):
+            variable.assign(seed)
+        return tf.distribute.get_replica_context().all_reduce("SUM", totals)
+
+    def _gradients_of(
+        self, values: list[tf.Tensor], batch: Batch, loss_scale: tf.Tensor
+    ) -> tuple[list[Any], list[tf.Tensor]]:
+        trained = values[: len(self._weights)]
+        mapping = list(zip(self._variables, values, strict=True))
+        with keras.StatelessScope(mapping) as scope, tf.GradientTape() as tape:
+            tape.watch(trained)
             logits = call(self._network, batch, training=True)
             loss = tf.reduce_sum(losses(logits, batch[TARGETS]) * batch[WEIGHTS])
             scaled = loss * loss_scale
-        gradients = tape.gradient(scaled, [weight.value for weight in self._weights])
-        dense = [tf.convert_to_tensor(gradient) for gradient in gradients]
-        return [dense, loss, tf.reduce_sum(batch[WEIGHTS])]
+        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(scaled, trained)]
+        seeds = [scope.get_current_value(variable) for variable in self._seeds]
+        return [gradients, loss, tf.reduce_sum(batch[WEIGHTS])], seeds
 
     def _summed_gradients(self, batch: Any, loss_scale: tf.Tensor) -> list[Any]:
-        per_replica = self._strategy.run(self._on_replica, (batch, loss_scale))
-        return tf.nest.map_structure(lambda v: self._strategy.reduce("SUM", v, None), per_replica)
+        totals = self._strategy.run(self._on_replica, (batch, loss_scale))
+        return self._strategy.experimental_local_results(totals)[0]
 
     def _apply_all(self, gradients: list[tf.Tensor], factor: tf.Tensor) -> None:
-        # Every replica holds the whole gradient, and Keras's optimisers sum over replicas.
-        factor /= self._strategy.num_replicas_in_sync
-
         def on_replica() -> None:
             for optimizer, _, members in self._groups:
                 optimizer.apply([gradients[index] * factor for index in members])
@@ -144,4 +156,6 @@ def _optimizer(
         exempt = [w for w in weights if len(w.shape) < 2 or w.name == "bias"]
         optimizer.exclude_from_weight_decay(var_list=exempt)
     optimizer.build(weights)
+    # Keras would sum over the replicas after clipping. That sum is already taken.
+    optimizer._all_reduce_sum_gradients = lambda pairs: pairs
     return optimizer

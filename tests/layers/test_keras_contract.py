@@ -1,0 +1,126 @@
+"""What every layer owes a Keras model."""
+
+import doctest
+import sys
+
+import keras
+import numpy as np
+import pytest
+
+from tests.layers.inputs import ALPHA, HEADS, OVERLAPS, SENTENCE_IDS, STATES, WORD_IDS, randomised
+from tfnli import layers
+
+GRAPH = STATES, HEADS, SENTENCE_IDS
+CASES = {
+    "gate": (layers.SuperficialGate, {}, (STATES, OVERLAPS)),
+    "open gate": (
+        layers.SuperficialGate,
+        {"start_open": True, "initial_bias": 1.0},
+        (STATES, OVERLAPS, WORD_IDS),
+    ),
+    "correspondence": (layers.CorrespondenceGCN, {"num_layers": 2}, (STATES, ALPHA, WORD_IDS)),
+    "co-attention links": (layers.SyntaxGCN, {"num_layers": 2}, GRAPH),
+    "softmax links": (layers.SyntaxGCN, {"num_layers": 1, "edge_form": "softmax"}, GRAPH),
+    "same-word links": (layers.SyntaxGCN, {"links": "same_word"}, (*GRAPH, WORD_IDS)),
+    "no links": (layers.SyntaxGCN, {"num_layers": 1, "links": "none", "dropout": 0.1}, GRAPH),
+    "pooling": (layers.CoAttentionPooling, {"hidden_dim": 4}, (STATES, SENTENCE_IDS)),
+    "max pooling": (layers.SentenceMaxPooling, {}, (STATES, SENTENCE_IDS)),
+    "classifier": (
+        layers.PairClassifier,
+        {"num_classes": 3, "hidden_dim": 4, "absolute_difference": True},
+        (STATES[:, 0], STATES[:, 1]),
+    ),
+}
+each_layer = pytest.mark.parametrize(("kind", "options", "arguments"), CASES.values(), ids=CASES)
+
+
+def outputs(layer, *arguments):
+    return [np.asarray(output) for output in keras.tree.flatten(layer(*arguments))]
+
+
+def as_model(layer, arguments):
+    shapes = [(None, *a.shape[2:]) if arguments[0].ndim == 3 else a.shape[1:] for a in arguments]
+    inputs = [keras.Input(s, dtype=a.dtype) for s, a in zip(shapes, arguments, strict=True)]
+    first, *others = keras.tree.flatten(layer(*inputs))
+    joined = first + others[0] if others and others[0].ndim == first.ndim else first
+    return keras.Model(inputs, joined)
+
+
+@each_layer
+def test_padding_and_batch_mates_change_nothing(kind, options, arguments):
+    layer, _ = randomised(kind(**options), *arguments)
+    on_words = arguments[0].ndim == 3
+    alone = outputs(layer, *(a[1:, :5] if on_words else a[1:] for a in arguments))
+    for whole, single in zip(outputs(layer, *arguments), alone, strict=True):
+        np.testing.assert_allclose(whole[1, : single.shape[1]], single[0], atol=1e-5)
+
+
+@each_layer
+def test_every_weight_moves_in_fit_and_the_model_reloads(kind, options, arguments, tmp_path):
+    keras.utils.set_random_seed(0)
+    model = as_model(kind(**options), arguments)
+    before = [weight.numpy() for weight in model.weights]
+    if before:
+        model.compile(keras.optimizers.SGD(0.5), "mse")
+        for _ in range(3):
+            model.train_on_batch(list(arguments), np.ones(model(list(arguments)).shape))
+    for weight, start in zip(model.weights, before, strict=True):
+        assert np.isfinite(weight.numpy()).all() and (weight.numpy() != start).any(), weight.path
+
+    model.save(tmp_path / "model.keras")
+    reloaded = keras.models.load_model(tmp_path / "model.keras")
+    np.testing.assert_array_equal(reloaded(list(arguments)), model(list(arguments)))
+
+
+@each_layer
+@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
+def test_mixed_precision_stays_close(kind, options, arguments, policy):
+    exact = kind(**options)
+    expected = outputs(exact, *arguments)
+    mixed = kind.from_config(exact.get_config() | {"dtype": policy})
+    mixed(*arguments)
+    mixed.set_weights(exact.get_weights())
+    for actual, wanted in zip(outputs(mixed, *arguments), expected, strict=True):
+        assert actual.dtype == policy.removeprefix("mixed_")
+        np.testing.assert_allclose(actual.astype("float32"), wanted, atol=0.06)
+
+
+@pytest.mark.parametrize("kind", [layers.CoAttentionPooling, layers.SentenceMaxPooling])
+def test_an_empty_sentence_pools_to_zero(kind):
+    premise, hypothesis = outputs(kind(), STATES, np.minimum(SENTENCE_IDS, 1))
+    assert premise.all() and not hypothesis.any()
+
+
+@pytest.mark.filterwarnings("error:Layer .* mask")
+def test_an_embeddings_mask_passes_through_the_stack():
+    ids, overlaps, heads, sentences = (keras.Input((None,), dtype="int32") for _ in range(4))
+    gated, alpha = layers.SuperficialGate()(
+        keras.layers.Embedding(9, 6, mask_zero=True)(ids), overlaps
+    )
+    states = layers.SyntaxGCN(1)(layers.CorrespondenceGCN(1)(gated, alpha, ids), heads, sentences)
+    model = keras.Model([ids, overlaps, heads, sentences], keras.layers.LSTM(3)(states))
+    arguments = [WORD_IDS, OVERLAPS, HEADS, SENTENCE_IDS]
+    np.testing.assert_allclose(
+        model(arguments)[1], model([a[1:, :5] for a in arguments])[0], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: layers.SyntaxGCN(links="lemma"), "co_attention"),
+        (lambda: layers.SyntaxGCN(edge_form="tanh"), "softmax"),
+        (lambda: layers.SyntaxGCN(links="same_word")(*GRAPH), "needs word_ids"),
+        (lambda: layers.CorrespondenceGCN(0), "at least 1"),
+    ],
+)
+def test_a_wrong_argument_says_what_is_right(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
+
+
+@pytest.mark.parametrize("name", layers.__all__)
+def test_the_docstrings_example_runs(name):
+    module = sys.modules[getattr(layers, name).__module__]
+    failed, attempted = doctest.testmod(module, extraglobs={"np": np})
+    assert attempted and not failed

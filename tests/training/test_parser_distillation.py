@@ -1,0 +1,16 @@
+from tests.fixtures.commands import run_command
+from tfnli.text.graph_parser import GraphParser
+
+
+def test_a_distilled_parser_learns_its_teachers_parses(tmp_path, monkeypatch):
+    monkeypatch.setattr("tfnli.training.parser.distil._BUCKETS", (8,))
+    monkeypatch.setattr("tfnli.training.parser.distil._WORDS_PER_BATCH", 8)
+    monkeypatch.setattr(
+        "tfnli.training.parser.distil._plan", lambda lengths, _: [(8, [0]), (8, [1])] * 30
+    )
+    data, output = tmp_path / "pairs.tsv", tmp_path / "parser.safetensors"
+    data.write_text("premise\thypothesis\nThe geese flew over the barn.\tSome birds left.\n")
+    flags = f"--train_data={data}", f"--eval_data={data}", f"--output={output}", "--epochs=1"
+    (report,) = run_command("train_parser", *flags).rows
+    assert report["words"] == 11 and report["heads"] > 0.8 and report["lemmas"] > 0.8
+    assert GraphParser(output).version != GraphParser().version

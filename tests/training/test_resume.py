@@ -1,0 +1,47 @@
+import re
+import signal
+
+import pytest
+
+from tests.training.runs import assert_same_checkpoint, metrics, start, train, wait_for
+
+FLAGS = "--max_steps=150", "--accumulation_steps=2", "--eval_data=sample:dev", "--eval_steps=50"
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(folder, *FLAGS)
+    return folder
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(unbroken, tmp_path, number):
+    folder, log = tmp_path / "run", tmp_path / "log"
+    process = start(folder, *FLAGS, "--checkpoint_steps=1", log=log)
+    wait_for(folder / "last.safetensors", process)
+    process.send_signal(number)
+    assert process.wait() == -number
+    (folder / ".staged-0-last.safetensors").write_text("what a kill during a checkpoint leaves")
+
+    step = int(re.search(r"resuming from step (\d+)", train(folder, *FLAGS).err)[1])
+    assert 0 < step < 150
+    assert number == signal.SIGKILL or f"saved at step {step};" in log.read_text()
+    assert_same_checkpoint(folder, unbroken)
+    assert metrics(folder)["evaluations"] == metrics(unbroken)["evaluations"]
+    assert not list(folder.glob(".staged-*"))
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_and_a_run_can_be_extended(tmp_path, monkeypatch):
+    def fill_disk(path, *_):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    train(tmp_path, "--max_steps=2")
+    before = (tmp_path / "last.safetensors").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr("tfnli.weights.write_arrays", fill_disk)
+        result = train(tmp_path, "--max_steps=4", status=2)
+    assert "resuming from step 2" in result.err and "No space left" in result.err
+    assert (tmp_path / "last.safetensors").read_bytes() == before
+    assert metrics(tmp_path)["step"] == 2

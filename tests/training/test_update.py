@@ -1,0 +1,95 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tfnli.training.config import Optimization
+from tfnli.training.update import Updater, losses
+
+INPUTS = np.random.default_rng(0).normal(size=(6, 4)).astype("float32")
+TARGETS = np.eye(3, dtype="float32")[[0, 1, 2, 2, 1, 0]]
+SPEC = {
+    "x": tf.TensorSpec([None, 4]),
+    "targets": tf.TensorSpec([None, 3]),
+    "weights": tf.TensorSpec([None]),
+}
+
+
+class Setup:
+    """Two dense layers, of which the first is the backbone."""
+
+    def __init__(self, xla=False, **settings):
+        keras.utils.set_random_seed(0)
+        x = keras.Input((4,), name="x")
+        self.backbone = keras.layers.Dense(5, dtype=settings.get("precision"))
+        self.head = keras.layers.Dense(3)
+        self.network = keras.Model({"x": x}, self.head(self.backbone(x)))
+        self.before = self.network.get_weights()
+        self.updater = Updater(
+            self.network,
+            self.backbone.weights,
+            Optimization(**settings),
+            tf.distribute.get_strategy(),
+            xla=xla,
+        )
+
+    def update(self, *parts, scale=1.0, factor=1.0):
+        batches = [
+            {"x": INPUTS[p] * scale, "targets": TARGETS[p], "weights": np.ones(6, "float32")[p]}
+            for p in parts or [slice(None)]
+        ]
+        return self.updater.update(batches, SPEC, factor)
+
+    def moves(self):
+        pairs = zip(self.network.get_weights(), self.before, strict=True)
+        return [np.abs(now - before).max() for now, before in pairs]
+
+    def moments(self, kind):
+        return [v.numpy() for v in self.updater.state if v.name.endswith(kind)]
+
+
+def test_a_merged_label_is_scored_by_the_sum_of_its_classes():
+    logits = np.log(np.array([[0.5, 0.3, 0.2]] * 2, "float32"))
+    targets = np.array([[0, 1, 0], [0, 1, 1]], "float32")
+    np.testing.assert_allclose(losses(tf.constant(logits), targets), -np.log([0.3, 0.5]), 1e-6)
+
+
+@pytest.mark.parametrize("xla", [False, True])
+def test_uneven_accumulated_batches_make_the_update_of_one_large_batch(xla):
+    whole, parts = Setup(clip_norm=0), Setup(xla, clip_norm=0)
+    assert parts.update(slice(0, 5), slice(5, 6)) == pytest.approx(whole.update(), rel=1e-5)
+    for one, other in zip(whole.updater.state, parts.updater.state, strict=True):
+        np.testing.assert_allclose(one.numpy(), other.numpy(), atol=1e-7)
+
+
+def test_the_backbone_and_the_rest_have_their_own_rates_and_optimisers():
+    setup = Setup(
+        learning_rate=0.2, backbone_learning_rate=0.02, backbone_optimizer="amsgrad", weight_decay=0
+    )
+    setup.update(factor=0.5)
+    # Adam's first update moves each weight by the rate.
+    assert setup.moves() == pytest.approx([0.01, 0.01, 0.1, 0.1], rel=1e-3)
+    assert [moment.shape for moment in setup.moments("velocity_hat")] == [(4, 5), (5,)]
+
+
+def test_clipping_bounds_the_norm_of_all_gradients_together():
+    setup = Setup(clip_norm=0.01)
+    assert setup.update().gradient_norm > 0.1
+    momentum = np.concatenate([moment.ravel() for moment in setup.moments("momentum")])
+    assert np.linalg.norm(momentum) == pytest.approx((1 - 0.9) * 0.01, rel=1e-4)
+
+
+def test_half_precision_skips_an_overflow_and_then_finds_the_true_gradient():
+    exact, half = Setup(), Setup(precision="mixed_float16")
+    half.updater.loss_scale = 2.0**20
+    assert not half.update().diverged and not any(half.moves())
+    assert half.updater.loss_scale == 2.0**19
+    half.updater.loss_scale = 2.0**8
+    assert half.update().gradient_norm == pytest.approx(exact.update().gradient_norm, rel=1e-2)
+    assert all(half.moves())
+
+
+def test_a_loss_that_is_no_number_leaves_the_weights_alone():
+    setup = Setup()
+    assert setup.update(scale=np.nan).diverged
+    assert not any(setup.moves())
