@@ -48,6 +48,15 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
-        "dev": ["hypothesis", "mypy", "pandas", "psutil", "pytest", "ruff", "tensorflow-serving-api"],
+        "dev": [
+            "hypothesis",
+            "mypy",
+            "pandas",
+            "psutil",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "tensorflow-serving-api",
+        ],
     },
 )

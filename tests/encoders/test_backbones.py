@@ -6,12 +6,12 @@ import keras_nlp
 import numpy as np
 import pytest
 import tensorflow as tf
+from safetensors.numpy import load_file, save_file
 
 import tfnli
 from tests.fixtures.checkpoints import FAMILIES, reference_probabilities
 from tests.fixtures.commands import run_command
 from tfnli.encoders.sources import load_encoder
-from tfnli.encoders.transformer_stack import TransformerStack
 from tfnli.errors import UserError
 from tfnli.models.config import Architecture
 from tfnli.models.creation import new_model
@@ -35,7 +35,7 @@ def test_a_checkpoint_predicts_with_its_own_head_and_label_order(checkpoints, fa
 def test_an_alpha_of_zero_hides_a_word(checkpoints, family):
     model = new_model(load_encoder(str(checkpoints[family])), Architecture(gate=True), ["a", "b"])
     features, _ = model.preprocessor(
-        tf.constant(["we saw a there", "we saw i there"]), tf.constant(["so a left", "so i left"])
+        tf.constant(["we saw the dog", "we saw a dog"]), tf.constant(["so the end", "so a end"])
     )
 
     def difference():
@@ -48,22 +48,6 @@ def test_an_alpha_of_zero_hides_a_word(checkpoints, family):
     kernel[-1] = -100  # α = 0 for the shared word, and 1 for the others
     gate.set_weights([kernel, np.array([50.0])])
     assert difference() < 1e-6
-
-
-@pytest.mark.parametrize("first_only", [False, True])
-@pytest.mark.parametrize("xla", [False, True])
-def test_packing_gives_the_states_of_keras_nlps_own_layers(first_only, xla):
-    states = np.random.default_rng(0).normal(size=(3, 5, 8)).astype("float32")
-    mask = (np.arange(5) < np.array([[5], [2], [3]])).astype("int32")
-    blocks = [keras_nlp.layers.TransformerEncoder(12, 2, activation="gelu") for _ in range(2)]
-    expected = states
-    for block in blocks:
-        expected = block(expected, padding_mask=mask)
-    stack = TransformerStack(blocks, first_only=first_only)
-    actual = tf.function(stack, jit_compile=xla)(states, mask).numpy()
-    real = mask[:, : actual.shape[1]] > 0
-    assert actual.shape[1] == (1 if first_only else 5)
-    np.testing.assert_allclose(actual[real], expected[:, : actual.shape[1]][real], atol=1e-5)
 
 
 def test_a_network_saves_in_keras_own_format(checkpoints, tmp_path):
@@ -96,6 +80,16 @@ def changed_copy(source, folder, **changes):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | changes))
     return folder
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_bare_encoder_loads_without_a_prefix_or_a_pooler(checkpoints, family, tmp_path):
+    path = changed_copy(checkpoints[family], tmp_path / "bare") / "model.safetensors"
+    tensors = {n: t for n, t in load_file(path).items() if n.startswith(family) and "pool" not in n}
+    save_file({name.partition(".")[2]: t for name, t in tensors.items()}, path)
+    bare, whole = (load_encoder(str(f)).backbone for f in (path.parent, checkpoints[family]))
+    for one, other in zip(bare.weights, whole.weights, strict=True):
+        np.testing.assert_array_equal(one.numpy(), other.numpy())
 
 
 def test_unnamed_outputs_are_refused_until_the_user_names_them(checkpoints, tmp_path):

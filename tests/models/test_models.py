@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,3 +87,10 @@ def test_a_damaged_file_is_named(smoke_run, tmp_path, name):
 def test_a_hub_name_without_its_prefix_is_corrected():
     with pytest.raises(UserError, match="hf://cross-encoder/some-model"):
         tfnli.load("cross-encoder/some-model")
+
+
+def test_a_run_of_format_1_gives_the_answers_that_it_gave_when_saved():
+    folder = Path(__file__).parents[1] / "fixtures/format_1"
+    rows = [json.loads(line) for line in (folder / "answers.jsonl").read_text().splitlines()]
+    for row, prediction in zip(rows, tfnli.load(folder / "run").predict_many(rows), strict=True):
+        assert prediction.probabilities == pytest.approx(row["probabilities"], abs=1e-4)

@@ -9,11 +9,13 @@ import pytest
 import tfnli
 from tests.fixtures.checkpoints import FAMILIES
 from tests.fixtures.commands import run_command
+from tests.serving.servers import server_process, tfnli_serve
 from tfnli.data import read_labelled
 from tfnli.errors import UserError
 from tfnli.models import load_model
 from tfnli.models.config import Architecture
 from tfnli.models.creation import extend_model
+from tfnli.serving import Client
 from tfnli.serving.export import export_model
 from tfnli.serving.session import SavedModelSession
 
@@ -64,6 +66,21 @@ def test_the_signature_is_the_public_one_and_odd_text_disturbs_no_batch_mate(smo
     np.testing.assert_allclose(mixed["probabilities"][0], alone["probabilities"][0], atol=1e-5)
     np.testing.assert_allclose(mixed["probabilities"].sum(axis=1), 1, atol=1e-5)
     assert mixed["truncated"].tolist() == [False, False, False, True, True]
+
+
+def test_an_export_can_be_published_again_as_a_new_version(smoke_export, tmp_path):
+    run_command("export", f"--model={smoke_export}", f"--export_dir={tmp_path}")
+    assert tfnli.load(tmp_path / "1").predict(*PAIRS[0]) == tfnli.load(smoke_export).predict(
+        *PAIRS[0]
+    )
+
+
+def test_serve_answers_for_a_checkpoint_as_predict_does(checkpoints):
+    expected = tfnli.load(checkpoints["bert"]).predict(*PAIRS[0])
+    with server_process(tfnli_serve, checkpoints["bert"]) as url, Client(url) as client:
+        assert client.predict(*PAIRS[0]).probabilities == pytest.approx(
+            expected.probabilities, abs=1e-5
+        )
 
 
 def test_a_failed_check_publishes_nothing(checkpoints, tmp_path):

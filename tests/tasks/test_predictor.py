@@ -5,7 +5,6 @@ import pytest
 import tfnli
 from tests.fixtures.commands import run_command
 from tfnli.data import Pair, read_labelled
-from tfnli.text.batching import batches_by_length
 
 
 @pytest.fixture(scope="module")
@@ -33,11 +32,6 @@ def test_a_pair_may_take_several_forms(nli):
 def test_what_is_no_pair_is_refused(nli, pair):
     with pytest.raises(TypeError, match="pair 1 is"):
         nli.predict_many([("a", "b"), pair])
-
-
-def test_batches_hold_similar_lengths_within_the_budget():
-    pairs = [("x" * length, "") for length in (84, 4, 500, 14, 80)]
-    assert batches_by_length(pairs, 200) == [[1, 3], [4, 0], [2]]
 
 
 def test_predict_keeps_each_rows_fields_and_place(smoke_export, tmp_path):

@@ -40,6 +40,16 @@ def test_the_builtin_parser_gives_forests_even_for_word_salad(parsers):
         assert word == -1
 
 
+def test_texts_that_share_a_row_are_parsed_as_if_alone(parsers):
+    def heads(texts):
+        return (
+            parsers["builtin"](split_words(tf.constant(texts)), len(texts)).heads.numpy().tolist()
+        )
+
+    texts = ["She said that", "the boat sank", "", "because of", "the storm that"]
+    assert heads(texts) == [head for text in texts for head in heads([text])]
+
+
 def test_the_builtin_parser_is_small_and_agrees_with_spacy(parsers):
     texts = [pair.premise for pair in read_pairs("sample:dev")]
     assert agreement(parsers["builtin"], parsers["spacy"], texts)["heads"] > 0.88

@@ -61,6 +61,15 @@ def test_each_epoch_holds_every_pair_once_in_a_new_order(examples, fixed_shapes)
         assert sum(map(len, epoch)) == len(set().union(*epoch)) == len(PAIRS)
 
 
+@pytest.mark.parametrize("replicas", [1, 2, 3])
+def test_fixed_shapes_are_one_a_bucket_with_rows_for_every_real_piece(examples, replicas):
+    batches = TrainingBatches(examples, batch_size=4, max_buckets=3, seed=1)
+    context = tf.distribute.InputContext(num_replicas_in_sync=replicas)
+    stream = list(batches.dataset(context, start=0, fixed_shapes=True).take(40 * replicas))
+    assert len({(*batch["token_ids"].shape, len(batch["rows"])) for batch in stream}) == 3
+    assert all(np.sum(batch["padding_mask"]) <= len(batch["rows"]) for batch in stream)
+
+
 def test_the_stream_resumes_at_any_batch_and_depends_on_the_seed(examples):
     batches = TrainingBatches(examples, batch_size=4, max_buckets=3, seed=1)
     assert take(batches, 5, start=17) == take(batches, 22)[17:]

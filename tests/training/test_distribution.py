@@ -22,7 +22,7 @@ def without_dropout(checkpoints, tmp_path_factory):
 
 
 def test_two_replicas_make_the_same_updates_as_one(without_dropout, tmp_path):
-    # 22 pairs in sevens: uneven shares, and a last batch that leaves one replica with nothing.
+    # 22 pairs in sevens: uneven shares, and batches that are not full.
     flags = *without_dropout, "--gate", "--correspondence_layers=1", "--syntax_layers=1"
     flags += "--pooling_dim=4", "--max_steps=3", "--accumulation_steps=2"
     log = tmp_path / "log"

@@ -1,5 +1,8 @@
+import functools
+
 from tests.fixtures.commands import run_command
 from tfnli.text.graph_parser import GraphParser
+from tfnli.text.parser_network import ParserNetwork
 
 
 def test_a_distilled_parser_learns_its_teachers_parses(tmp_path, monkeypatch):
@@ -8,6 +11,8 @@ def test_a_distilled_parser_learns_its_teachers_parses(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "tfnli.training.parser.distil._plan", lambda lengths, _: [(8, [0]), (8, [1])] * 30
     )
+    small = functools.partial(ParserNetwork, num_local_layers=1, num_attention_layers=1)
+    monkeypatch.setattr("tfnli.training.parser.distil.ParserNetwork", small)
     data, output = tmp_path / "pairs.tsv", tmp_path / "parser.safetensors"
     data.write_text("premise\thypothesis\nThe geese flew over the barn.\tSome birds left.\n")
     flags = f"--train_data={data}", f"--eval_data={data}", f"--output={output}", "--epochs=1"

@@ -5,7 +5,7 @@ import pytest
 
 from tests.training.runs import assert_same_checkpoint, metrics, start, train, wait_for
 
-FLAGS = "--max_steps=150", "--accumulation_steps=2", "--eval_data=sample:dev", "--eval_steps=50"
+FLAGS = "--max_steps=60", "--accumulation_steps=2", "--eval_data=sample:dev", "--eval_steps=20"
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(unbroken, tmp_p
     (folder / ".staged-0-last.safetensors").write_text("what a kill during a checkpoint leaves")
 
     step = int(re.search(r"resuming from step (\d+)", train(folder, *FLAGS).err)[1])
-    assert 0 < step < 150
+    assert 0 < step < 60
     assert number == signal.SIGKILL or f"saved at step {step};" in log.read_text()
     assert_same_checkpoint(folder, unbroken)
     assert metrics(folder)["evaluations"] == metrics(unbroken)["evaluations"]

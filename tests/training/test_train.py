@@ -92,9 +92,14 @@ def test_a_frozen_backbones_states_are_computed_once_and_match_the_model(checkpo
     assert metrics(tmp_path / "a")["best"]["loss"] == pytest.approx(loss, abs=2e-3)
 
 
-def test_a_gate_below_a_frozen_backbone_trains_without_the_cache_and_says_so(tmp_path):
+def test_a_gate_below_a_frozen_backbone_trains_uncached_and_says_so(checkpoints, tmp_path):
     result = train(
-        tmp_path, "--freeze_backbone", "--gate", "--max_steps=2", "--precision=mixed_bfloat16"
+        tmp_path,
+        f"--encoder={checkpoints['bert']}",
+        "--freeze_backbone",
+        "--gate",
+        "--max_steps=2",
+        "--precision=mixed_bfloat16",
     )
     assert "cannot be cached" in result.err
     assert load_file(tmp_path / "last.safetensors")["superficial_gate/bias"] != 0

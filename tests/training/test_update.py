@@ -12,6 +12,7 @@ SPEC = {
     "x": tf.TensorSpec([None, 4]),
     "targets": tf.TensorSpec([None, 3]),
     "weights": tf.TensorSpec([None]),
+    "rows": tf.TensorSpec([None], tf.bool),
 }
 
 
@@ -38,6 +39,7 @@ class Setup:
             {"x": INPUTS[p] * scale, "targets": TARGETS[p], "weights": np.ones(6, "float32")[p]}
             for p in parts or [slice(None)]
         ]
+        batches = [batch | {"rows": np.zeros(0, bool)} for batch in batches]
         return self.updater.update(batches, SPEC, factor)
 
     def moves(self):

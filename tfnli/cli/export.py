@@ -6,7 +6,8 @@ from absl import flags as absl_flags
 
 from tfnli.cli.flagfiles import require
 from tfnli.cli.model_flags import define_model_flags
-from tfnli.models import load_model
+from tfnli.models.locate import locate
+from tfnli.runtime import import_tensorflow
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -18,7 +19,12 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     """Write the next version, and print its path."""
     require(flags, "model", "export_dir")
-    model = load_model(flags.model, model_labels=flags.model_labels)
-    from tfnli.serving.export import export_model
+    source, base = locate(flags.model), Path(flags.export_dir).expanduser()
+    import_tensorflow()
+    from tfnli.models.loading import load_source
+    from tfnli.serving.export import copy_export, export_model
 
-    print(export_model(model, Path(flags.export_dir).expanduser()))
+    if source.kind == "export":
+        print(copy_export(source.folder, base))
+    else:
+        print(export_model(load_source(source, flags.model_labels), base))

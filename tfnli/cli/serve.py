@@ -14,6 +14,7 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from tfnli.cli.flagfiles import require
+from tfnli.cli.model_flags import define_model_flags
 from tfnli.errors import UserError
 from tfnli.models import load_model
 from tfnli.models.locate import locate
@@ -26,9 +27,7 @@ _logger = logging.getLogger(__name__)
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     """Declare the command's flags."""
-    absl_flags.DEFINE_string(
-        "model", None, "an export directory, or any other model, which is exported first", flags
-    )
+    define_model_flags(flags)
     absl_flags.DEFINE_string("host", "127.0.0.1", "the address to listen on", flags)
     absl_flags.DEFINE_integer("port", 8501, "the port; 0 takes a free one", 0, 65535, flags)
     absl_flags.DEFINE_integer(
@@ -41,7 +40,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     require(flags, "model", "host")
     # Unwind instead of dying, so that a temporary export is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with _bind(flags.host, flags.port) as listener, _as_export(flags.model) as folder:
+    with _bind(flags.host, flags.port) as listener, _as_export(flags) as folder:
         import uvicorn
 
         from tfnli.serving.server import create_app
@@ -76,9 +75,9 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 @contextlib.contextmanager
-def _as_export(model: str) -> Iterator[Path]:
+def _as_export(flags: absl_flags.FlagValues) -> Iterator[Path]:
     """The model's own folder if it is an export, or else a temporary export of it."""
-    source = locate(model)
+    source = locate(flags.model)
     import_tensorflow()
     if source.kind == "export":
         yield source.folder
@@ -86,7 +85,7 @@ def _as_export(model: str) -> Iterator[Path]:
     from tfnli.serving.export import export_model
 
     with tempfile.TemporaryDirectory(prefix="tfnli-serve-") as temporary:
-        export_model(load_model(source.folder), Path(temporary))
+        export_model(load_model(source.folder, model_labels=flags.model_labels), Path(temporary))
         gc.collect()  # the Keras model's copy of the weights
         yield Path(temporary)
 

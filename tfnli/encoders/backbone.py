@@ -63,10 +63,11 @@ class Backbone:
         states = embeddings + self.position_embedding(embeddings)
         if self.segment_embedding is not None:
             states += self.segment_embedding(inputs["segment_ids"])
-        states = self.model.embeddings_dropout(self.model.embeddings_layer_norm(states))
+        states = self.model.embeddings_layer_norm(states)
         stack = TransformerStack(
             self.model.transformer_layers,
             first_only=first_only,
+            dropout=self.model.embeddings_dropout.rate,
             dtype=self.model.dtype_policy,
             name="transformer",
         )

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from tfnli.errors import UserError
 
@@ -24,12 +25,18 @@ def download(name: str) -> Path:
     """The local folder of `hf://ORG/NAME` or `hf://ORG/NAME@REVISION`, fetched if need be."""
     import huggingface_hub
 
+    class SlowOnly(huggingface_hub.utils.tqdm):
+        """No bar for a model that is already here."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **(options | {"delay": 2, "leave": False}))
+
     repository, _, revision = name.removeprefix(PREFIX).partition("@")
     logger.info("loading %s", name)
     try:
         return Path(
             huggingface_hub.snapshot_download(
-                repository, revision=revision or None, allow_patterns=_FILES
+                repository, revision=revision or None, allow_patterns=_FILES, tqdm_class=SlowOnly
             )
         )
     # The client lets its HTTP library's own exceptions through, and has changed that library.

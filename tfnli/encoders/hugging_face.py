@@ -1,5 +1,8 @@
 """Import a folder in Hugging Face's format: the backbone, and a finished checkpoint's head."""
 
+import contextlib
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +13,8 @@ import safetensors
 from tfnli.encoders.backbone import FAMILIES, Backbone, Encoder
 from tfnli.encoders.hugging_face_vocabulary import read_vocabulary
 from tfnli.errors import UserError
-from tfnli.storage import read_json
-from tfnli.weights import read_arrays
+from tfnli.storage import read_json, write_json
+from tfnli.weights import read_arrays, write_arrays
 
 # Every family's head is a dense layer on the first piece, an activation, and the logits.
 _HEADS = {
@@ -44,9 +47,12 @@ def import_encoder(folder: Path) -> Encoder:
             f"Use a checkpoint with absolute positions and one of {', '.join(_ACTIVATIONS)}."
         )
     vocabulary = read_vocabulary(folder, config["model_type"])
-    segments = _read_tensors(folder, [_SEGMENTS])
     try:
-        model = FAMILIES[config["model_type"]].from_preset(str(folder))
+        with _as_keras_nlp_expects(folder, config) as readable:
+            segments = _read_tensors(readable, [_SEGMENTS])
+            model = FAMILIES[config["model_type"]].from_preset(str(readable))
+    except UserError:
+        raise
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
         raise UserError(
             f"{folder}: keras-nlp cannot load these weights with this config.json ({error}). "
@@ -74,6 +80,34 @@ def import_head(folder: Path) -> Head | None:
     return Head(labels, activation, arrays[:2], arrays[2:])
 
 
+@contextlib.contextmanager
+def _as_keras_nlp_expects(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
+    """`folder`, or a copy with what the converters demand and bare encoders may lack.
+
+    That is BERT's pooler, which we never read from the backbone, or the others' name as a prefix.
+    """
+    family = config["model_type"]
+    if family == "bert":
+        probes = ["pooler.dense.bias", "bert.pooler.dense.bias"]
+    else:
+        probes = [f"{family}.embeddings.LayerNorm.bias"]
+    if _read_tensors(folder, probes):
+        yield folder
+        return
+    tensors = {
+        f"{family}.{name.removeprefix(f'{family}.')}": array
+        for name, array in _read_tensors(folder, None).items()
+    }
+    if family == "bert":
+        width = config["hidden_size"]
+        tensors["bert.pooler.dense.weight"] = np.zeros((width, width), np.float32)
+        tensors["bert.pooler.dense.bias"] = np.zeros(width, np.float32)
+    with tempfile.TemporaryDirectory() as copy:
+        write_json(Path(copy) / "config.json", config)
+        write_arrays(Path(copy) / "model.safetensors", tensors)
+        yield Path(copy)
+
+
 def _read_config(folder: Path) -> dict[str, Any]:
     config = read_json(folder / "config.json")
     if config.get("model_type") not in FAMILIES:
@@ -84,7 +118,7 @@ def _read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def _read_tensors(folder: Path, names: list[str]) -> dict[str, np.ndarray]:
+def _read_tensors(folder: Path, names: list[str] | None) -> dict[str, np.ndarray]:
     files = sorted(folder.glob("model*.safetensors"))
     if not files:
         raise UserError(

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from tfnli.layers.dropout import drop
 from tfnli.layers.graph_convolution import GraphConvolution
 from tfnli.layers.masks import Shape, Tensor, both, keep, masked_softmax, same_word
 
@@ -172,5 +173,5 @@ class _Round(keras.layers.Layer):
                 weights = masked_softmax(ops.tanh(scores), across > 0)
             total += self.link([states, weights])
         transform = self.highway(states)
-        new_states = self.dropout(ops.relu(total), training=training)
+        new_states = drop(self.dropout, ops.relu(total), training)
         return transform * new_states + (1 - transform) * states

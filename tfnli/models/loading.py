@@ -20,6 +20,8 @@ def load_source(source: Source, model_labels: Sequence[str] = ()) -> Model:
             "Give the run directory or checkpoint that it was made from."
         )
     if source.kind == "run":
+        if model_labels:
+            raise UserError(f"{source.name} names its own labels. Leave out --model_labels.")
         return read_model(source.folder)
 
     head = import_head(source.folder)

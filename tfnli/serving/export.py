@@ -1,7 +1,7 @@
 """Write a model as a SavedModel that TF Serving can load, and check it before it shows."""
 
-import contextlib
 import logging
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +12,13 @@ from tfnli.data import read_pairs
 from tfnli.errors import UserError
 from tfnli.formats import EXPORT_FILE, FORMAT_VERSION
 from tfnli.models.model import Model
+from tfnli.serving.names import SIGNATURE_NAME
 from tfnli.serving.operations import check_operations
 from tfnli.serving.session import SavedModelSession
-from tfnli.serving.versions import new_version
+from tfnli.serving.versions import latest_version, new_version
 from tfnli.serving.warmup import write_warmup
 from tfnli.storage import write_json
-from tfnli.text.batching import to_tensor
+from tfnli.text.batching import to_columns
 from tfnli.text.graph_parser import GraphParser
 from tfnli.text.preprocessor import Preprocessor
 
@@ -50,14 +51,14 @@ def export_model(model: Model, base: Path) -> Path:
 
     samples = [(pair.premise, pair.hypothesis) for pair in read_pairs("sample:dev")]
     with new_version(base) as version:
-        tf.saved_model.save(root, str(version.staging), {"serving_default": answer})
+        tf.saved_model.save(root, str(version.staging), {SIGNATURE_NAME: answer})
         write_warmup(version.staging, [samples[:1], samples[1:9]])
         header = {"format_version": FORMAT_VERSION, "tfnli": tfnli.__version__}
         write_json(version.staging / EXPORT_FILE, header | {"model": model.config.to_json()})
         check_operations(version.staging)
         _compare(version.staging, answer, [samples[:8], _AWKWARD_PAIRS])
     if swapped:
-        inputs = _columns(samples)
+        inputs = to_columns(samples)
         same = answer(*inputs)["label"] == model.answer_function()(*inputs)["label"]
         logger.warning(
             "spaCy cannot run in TF Serving, so the export has the built-in parser. "
@@ -68,13 +69,21 @@ def export_model(model: Model, base: Path) -> Path:
     return version.path
 
 
+def copy_export(export: Path, base: Path) -> Path:
+    """Publish an export, or the newest version in it, as the next version under `base`."""
+    with new_version(base) as version:
+        shutil.copytree(latest_version(export) or export, version.staging, dirs_exist_ok=True)
+        SavedModelSession(version.staging).close()
+    return version.path
+
+
 def _compare(
     folder: Path, answer: tf.types.experimental.Callable, batches: list[list[tuple[str, str]]]
 ) -> None:
     """Load `folder` as the server would, and demand the Keras model's answers."""
-    with contextlib.closing(SavedModelSession(folder)) as session:
+    with SavedModelSession(folder) as session:
         for batch in batches:
-            served, expected = session.run(*_columns(batch)), answer(*_columns(batch))
+            served, expected = session.run(*to_columns(batch)), answer(*to_columns(batch))
             difference = np.abs(served["probabilities"] - expected["probabilities"].numpy()).max()
             exact = all(np.array_equal(served[n], expected[n]) for n in ("classes", "truncated"))
             if not (exact and difference <= _TOLERANCE):
@@ -83,7 +92,3 @@ def _compare(
                     f"(probabilities differ by {difference:.2g}). If that is nan, the weights "
                     "are damaged: export another checkpoint."
                 )
-
-
-def _columns(pairs: list[tuple[str, str]]) -> tuple[np.ndarray, np.ndarray]:
-    return to_tensor(p for p, _ in pairs), to_tensor(h for _, h in pairs)

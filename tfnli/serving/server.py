@@ -23,8 +23,8 @@ from tfnli.serving.protocol import (
     parse_predict,
     predict_reply,
 )
-from tfnli.serving.slices import slice_by_length
 from tfnli.serving.watcher import LoadedVersion, VersionWatcher
+from tfnli.text.batching import batches_by_length
 
 _logger = logging.getLogger(__name__)
 
@@ -32,6 +32,7 @@ _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _OP_STATUSES = {tf.errors.INVALID_ARGUMENT: 400, tf.errors.RESOURCE_EXHAUSTED: 429}
 # Each batch already uses every core. A second keeps them busy during the first one's serial ops.
 _CONCURRENT_BATCHES = 2
+_PAIRS_PER_SLICE = 32
 
 
 def create_app(watcher: VersionWatcher, limits: Limits) -> Starlette:
@@ -102,12 +103,12 @@ class _Api:
                 "Send them in several.",
                 413,
             )
-        lengths = [len(p) + len(h) for p, h in zip(pairs.premises, pairs.hypotheses, strict=True)]
+        texts = list(zip(pairs.premises, pairs.hypotheses, strict=True))
         outputs: dict[str, list] = {
             name: [None] * count for name in sorted(version.session.signature.outputs)
         }
         # Each slice queues afresh, so a large request takes turns with the small ones.
-        for rows in slice_by_length(lengths):
+        for rows in batches_by_length(texts, _PAIRS_PER_SLICE):
             if await request.is_disconnected():
                 raise ClientDisconnect
             answers = await asyncio.wrap_future(self._workers.submit(_run, version, pairs, rows))

@@ -12,6 +12,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tfnli.errors import UserError
 from tfnli.serving.names import INPUT_NAMES, OUTPUT_NAMES, SIGNATURE_NAME
+from tfnli.text.batching import to_tensor
 
 Texts = Sequence[str | bytes] | np.ndarray
 
@@ -48,7 +49,7 @@ class SavedModelSession:
                 "for every pair."
             )
         feeds = {
-            self.signature.inputs[name].name: _string_array(texts)
+            self.signature.inputs[name].name: to_tensor(texts)
             for name, texts in zip(INPUT_NAMES, (premises, hypotheses), strict=True)
         }
         fetches = {name: output.name for name, output in sorted(self.signature.outputs.items())}
@@ -84,13 +85,6 @@ class SavedModelSession:
                 "Write one with `tfnli export`."
             )
         return signature
-
-
-def _string_array(texts: Texts) -> np.ndarray:
-    # NumPy's own string types drop trailing NULs and pad every row to the longest.
-    # A lone surrogate becomes invalid UTF-8, which the model answers, instead of an exception.
-    encoded = [t.encode("utf-8", "surrogatepass") if isinstance(t, str) else t for t in texts]
-    return np.array(encoded, dtype=object)
 
 
 def _root_cause(error: BaseException) -> str:

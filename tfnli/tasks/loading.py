@@ -15,7 +15,7 @@ from tfnli.tasks.predictor import Predictor
 def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predictor:
     """See `tfnli.load`."""
     source = locate(name)
-    if model_labels and source.kind != "checkpoint":
+    if model_labels and source.kind == "export":
         raise UserError(f"{name} names its own labels. Leave out --model_labels.")
     import_tensorflow()
     if source.kind == "export":

@@ -10,14 +10,14 @@ from tqdm import tqdm
 from tfnli.data import Pair
 from tfnli.evaluation import check_scorable, score
 from tfnli.prediction import Prediction
-from tfnli.text.batching import batches_by_length, to_tensor
+from tfnli.text.batching import batches_by_length, to_columns
 
 logger = logging.getLogger(__name__)
 
 # Premises and hypotheses in, the serving signature's outputs out.
 Signature = Callable[[np.ndarray, np.ndarray], Mapping[str, Any]]
 
-_CHARACTERS_PER_BATCH = 5000
+_PAIRS_PER_BATCH = 48
 
 
 class Predictor:
@@ -41,9 +41,8 @@ class Predictor:
             total=len(texts), unit=" pairs", disable=not show_progress, delay=2, mininterval=2
         )
         with bar:
-            for group in batches_by_length(texts, _CHARACTERS_PER_BATCH):
-                premises, hypotheses = zip(*(texts[index] for index in group), strict=True)
-                outputs = self._signature(to_tensor(premises), to_tensor(hypotheses))
+            for group in batches_by_length(texts, _PAIRS_PER_BATCH):
+                outputs = self._signature(*to_columns([texts[index] for index in group]))
                 columns = (np.asarray(outputs[name]) for name in ("probabilities", "truncated"))
                 for index, row, truncated in zip(group, *columns, strict=True):
                     by_label = dict(zip(self.labels, row.tolist(), strict=True))

@@ -1,21 +1,35 @@
 """Group pairs of strings so that little work goes into padding. Needs no TensorFlow."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+Text = str | bytes
 
-def batches_by_length(pairs: Sequence[tuple[str, str]], max_characters: int) -> list[list[int]]:
-    """Indices into `pairs`, shortest first, in groups of at most `max_characters` once padded."""
-    lengths = [16 + len(premise) + len(hypothesis) for premise, hypothesis in pairs]  # 16: markers
-    groups: list[list[int]] = []
-    for index in sorted(range(len(pairs)), key=lengths.__getitem__):
-        if not groups or (len(groups[-1]) + 1) * lengths[index] > max_characters:
-            groups.append([])
-        groups[-1].append(index)
-    return groups
+_PADDED_CHARACTERS = 16_000  # about 4,000 pieces of English
+_LONGEST_READ = 2_000  # about 512 pieces: a model truncates, so more text costs no more
 
 
-def to_tensor(texts: Iterable[str]) -> np.ndarray:
+def batches_by_length(pairs: Sequence[tuple[Text, Text]], max_pairs: int) -> Iterator[list[int]]:
+    """Indices into `pairs`, in groups of similar length. A group of long pairs has fewer."""
+    lengths = [len(premise) + len(hypothesis) for premise, hypothesis in pairs]
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        padded = (len(group) + 1) * min(lengths[index], _LONGEST_READ)
+        if len(group) == max_pairs or padded > _PADDED_CHARACTERS:
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group
+
+
+def to_tensor(texts: Iterable[Text]) -> np.ndarray:
     """UTF-8 bytes. A lone surrogate becomes invalid bytes, which the preprocessor replaces."""
-    return np.array([text.encode("utf-8", "surrogatepass") for text in texts], object)
+    encoded = [t.encode("utf-8", "surrogatepass") if isinstance(t, str) else t for t in texts]
+    return np.array(encoded, object)  # NumPy's own string types drop trailing NULs
+
+
+def to_columns(pairs: Sequence[tuple[Text, Text]]) -> tuple[np.ndarray, np.ndarray]:
+    """The premises and the hypotheses, as the serving signature takes them."""
+    return to_tensor(premise for premise, _ in pairs), to_tensor(other for _, other in pairs)

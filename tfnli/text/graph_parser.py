@@ -39,15 +39,18 @@ class GraphParser:
         weights.assign(self.network.weights, arrays, path)
 
     def __call__(self, words: Spans, batch_size: tf.Tensor) -> Parses:
+        # Texts go two to a row. Batches hold pairs of similar total length, so little is padding.
         positions = words.positions()
-        places = tf.stack([words.rows, positions], axis=1)
-        shape = [batch_size, tf.maximum(tf.reduce_max(positions) + 1, 1)]
+        second = words.rows % 2
+        starts = second * (tf.gather(words.counts(batch_size), words.rows - second) + 1)
+        places = tf.stack([words.rows // 2, starts + positions], axis=1)
+        shape = [(batch_size + 1) // 2, tf.maximum(tf.reduce_max(starts + positions) + 1, 1)]
         features = hash_features(words.values)
         scores = self.network(
             tf.scatter_nd(places, features, [*shape, features.shape[-1]]),
             tf.scatter_nd(places, tf.ones_like(positions, tf.float32), shape),
         )
-        heads = tf.gather_nd(scores["heads"], places)
+        heads = tf.gather_nd(scores["heads"], places) - starts
         is_root = heads == positions
         relations = tf.gather_nd(scores["relations"], places)
         rules = tf.argmax(tf.gather_nd(scores["lemma_rules"], places), axis=-1)

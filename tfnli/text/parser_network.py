@@ -87,14 +87,14 @@ class _Attention(keras.layers.Layer):
             shape=start.shape, initializer=keras.initializers.Constant(start), name="distance_bias"
         )
 
-    def call(self, states: tf.Tensor, real: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
+    def call(self, states: tf.Tensor, barred: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
         batch, length = tf.shape(states)[0], tf.shape(states)[1]
         projected = self.inputs_dense(self.norm(states))
         projected = tf.reshape(projected, [batch, length, 3, self.num_heads, self.head_dim])
         query, key, value = tf.unstack(tf.transpose(projected, [2, 0, 3, 1, 4]))
         scores = tf.matmul(query, key, transpose_b=True) * self.head_dim**-0.5
         scores += tf.einsum("ijd,dh->hij", distances, self.distance_bias)
-        weights = tf.nn.softmax(scores - 1e4 * (1 - real[:, None, None, :]))
+        weights = tf.nn.softmax(scores + barred[:, None])
         mixed = tf.transpose(tf.matmul(weights, value), [0, 2, 1, 3])
         return states + self.output_dense(
             tf.reshape(mixed, [batch, length, self.num_heads * self.head_dim])
@@ -168,18 +168,22 @@ class ParserNetwork(keras.layers.Layer):
     ) -> dict[str, tf.Tensor]:
         """Score `features` `(batch, n, NUM_FEATURES)`; `real` is 1.0 at words, 0.0 at padding.
 
+        A row may hold several texts with padding between them.
         `arcs[b, i, j]` scores j as the head of i, and `arcs[b, i, i]` scores i as a root.
         Relations are scored for `heads` if given, else for the best forest, returned as `heads`.
         """
         length = tf.shape(features)[1]
         distances = _distances(length, self.compute_dtype)
+        # A word sees the words of its own text, and padding sees only itself.
+        texts = 2 * tf.cumsum(1 - real, axis=1) + real
+        barred = -1e4 * tf.cast(texts[:, :, None] != texts[:, None, :], real.dtype)
         embedded = self.embedding_norm(tf.reduce_sum(self.embedding(features), axis=2))
         states = self.embedding_dense(embedded)
         for window in self.local_windows:
             states = window(states, real, training=training)
         local = states
         for attention, window in zip(self.attentions, self.windows, strict=True):
-            states = window(attention(states, real, distances), real, training=training)
+            states = window(attention(states, barred, distances), real, training=training)
         states = self.norm(states)
 
         query, by_distance = tf.split(
@@ -187,9 +191,9 @@ class ParserNetwork(keras.layers.Layer):
         )
         arcs = tf.matmul(query, self.head_dense(states), transpose_b=True)
         arcs = arcs * states.shape[-1] ** -0.5 + tf.einsum("bid,ijd->bij", by_distance, distances)
-        arcs -= 1e4 * (1 - real[:, None, :])
+        arcs += barred
         if heads is None:
-            heads = _best_forest(arcs, real)
+            heads = _best_forest(arcs)
         of_head = tf.matmul(tf.one_hot(heads, length, dtype=states.dtype), states)
         arc_states = self.relation_hidden(tf.concat([states, of_head], axis=-1))
         return {
@@ -202,8 +206,7 @@ class ParserNetwork(keras.layers.Layer):
         }
 
 
-def _best_forest(arcs: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
-    # The op refuses a graph with no nodes, so an empty text parses its first padding.
-    lengths = tf.maximum(tf.cast(tf.reduce_sum(real, axis=1), tf.int32), 1)
+def _best_forest(arcs: tf.Tensor) -> tf.Tensor:
+    lengths = tf.fill(tf.shape(arcs)[:1], tf.shape(arcs)[1])
     _, heads = tf_text.max_spanning_tree(lengths, tf.nn.log_softmax(arcs), forest=True)
-    return tf.ensure_shape(heads, real.shape)
+    return tf.ensure_shape(heads, arcs.shape[:2])

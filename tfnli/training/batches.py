@@ -9,6 +9,7 @@ from tfnli.training.cluster import ALONE, Worker
 from tfnli.training.examples import Examples
 
 WEIGHTS = "weights"  # (batch,): 0 at the rows that only fill a batch
+ROWS = "rows"  # only its size matters: at least the number of real pieces in the batch
 Batch = dict[str, tf.Tensor]
 
 _MIN_BATCHES_PER_BUCKET = 4
@@ -39,7 +40,12 @@ class TrainingBatches:
         lengths = examples.counts.max(axis=1)
         self.widths = choose_buckets(lengths, max_buckets, batch_size)
         self._buckets = np.searchsorted(self.widths, lengths)
-        self.per_epoch = int(np.sum(-(-np.bincount(self._buckets) // batch_size)))
+        self._members = [np.flatnonzero(self._buckets == b) for b in range(len(self.widths))]
+        strata = [self._strata(members) for members in self._members]
+        self.per_epoch = sum(rows.shape[1] for rows in strata)
+        # The most pieces that each place of each bucket's batches can hold.
+        longest = [np.where(rows < 0, 0, examples.counts[rows, 0]).max(axis=1) for rows in strata]
+        self._longest = np.maximum.accumulate(longest, axis=1)
 
     def dataset(
         self, context: tf.distribute.InputContext, *, start: int, fixed_shapes: bool
@@ -58,16 +64,23 @@ class TrainingBatches:
             return tf.data.Dataset.from_tensor_slices(tf.ensure_shape(plan, [None, None]))
 
         def read(indices: np.ndarray, replica: int) -> dict[str, np.ndarray]:
-            share = indices[replica::replicas]
+            share, bucket = indices[replica::replicas], self._buckets[indices[0]]
             share = share[share >= 0]
             rows = -(-self._batch_size // replicas) if fixed_shapes else max(len(share), 1)
             # Copies that weigh nothing fill the rows, since every replica must take part.
             filled = np.pad(share, (0, rows - len(share)), constant_values=indices[0])
-            width = self.widths[self._buckets[indices[0]]] if fixed_shapes else 0
-            weights = (np.arange(rows) < len(share)).astype(np.float32)
-            return self._examples.read(filled, width) | {WEIGHTS: weights}
+            batch = self._examples.read(filled, self.widths[bucket] if fixed_shapes else 0)
+            # No replica holds more than one that takes the longest of each run of places.
+            capacity = self._longest[bucket, ::-replicas].sum()
+            return batch | {
+                WEIGHTS: (np.arange(rows) < len(share)).astype(np.float32),
+                ROWS: np.zeros(capacity, bool),
+            }
 
-        spec = _spec(self._examples) | {WEIGHTS: tf.TensorSpec([None], tf.float32)}
+        spec = _spec(self._examples) | {
+            WEIGHTS: tf.TensorSpec([None], tf.float32),
+            ROWS: tf.TensorSpec([None], tf.bool),
+        }
         return (
             tf.data.Dataset.counter(first_epoch)
             .flat_map(epoch)
@@ -78,14 +91,22 @@ class TrainingBatches:
         )
 
     def _plan(self, epoch: int) -> np.ndarray:
-        """One epoch as `(batches, batch_size)` indices; -1 fills each bucket's last batch."""
+        """One epoch as `(batches, batch_size)` indices, with -1 in the places left over."""
         random = np.random.default_rng([self._seed, epoch])
-        plans = []
-        for bucket in range(len(self.widths)):
-            members = random.permutation(np.flatnonzero(self._buckets == bucket))
-            members = np.pad(members, (0, -len(members) % self._batch_size), constant_values=-1)
-            plans.append(members.reshape(-1, self._batch_size))
+        plans = [
+            random.permuted(self._strata(random.permutation(members)), axis=1).T
+            for members in self._members
+        ]
         return random.permutation(np.concatenate(plans))
+
+    def _strata(self, members: np.ndarray) -> np.ndarray:
+        """A bucket's pairs as `(batch_size, batches)`, shortest first.
+
+        A batch takes one from each row, so all of a bucket's batches have about as many pieces.
+        """
+        ordered = members[np.argsort(self._examples.counts[members, 0], kind="stable")]
+        filled = np.pad(ordered, (0, -len(ordered) % self._batch_size), constant_values=-1)
+        return filled.reshape(self._batch_size, -1)
 
 
 def sorted_batches(examples: Examples, batch_size: int, worker: Worker = ALONE) -> tf.data.Dataset:

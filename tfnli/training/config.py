@@ -33,7 +33,7 @@ class Optimization(Options):
         "the precision of computation in training",
         choices=("float32", "mixed_bfloat16", "mixed_float16"),
     )
-    length_buckets: int = option(6, "the most groups of similar length to batch in", minimum=1)
+    length_buckets: int = option(5, "the most groups of similar length to batch in", minimum=1)
     seed: int = option(0, "the seed of initialisation, order and dropout", minimum=0, below=2**31)
 
 

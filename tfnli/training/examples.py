@@ -14,7 +14,7 @@ from tfnli.data.labels import matching_classes
 from tfnli.errors import UserError
 from tfnli.models.composition import STATES
 from tfnli.models.model import Model
-from tfnli.text.batching import batches_by_length, to_tensor
+from tfnli.text.batching import batches_by_length, to_columns
 from tfnli.text.preprocessor import PADDING, PIECE_FEATURES, Features
 from tfnli.training.spool import Spool, scratch_file
 
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 TARGETS = "targets"  # (batch, classes): 1 at each right class; "non-entailment" can allow two
 
 _PAIRS_AT_ONCE = 4096
-_CHARACTERS_PER_BATCH = 16_000
+_PAIRS_PER_BATCH = 128
 
 
 class Examples:
@@ -91,9 +91,9 @@ class Examples:
         self.targets[start : start + len(pairs)] = [_target(p, model.config.labels) for p in pairs]
         texts = [(pair.premise, pair.hypothesis) for pair in pairs]
         truncated = np.zeros(len(pairs), bool)
-        for group in batches_by_length(texts, _CHARACTERS_PER_BATCH):
-            columns = zip(*(texts[index] for index in group), strict=True)
-            features, truncated[group] = model.preprocess(*map(to_tensor, columns))
+        for group in batches_by_length(texts, _PAIRS_PER_BATCH):
+            columns = to_columns([texts[index] for index in group])
+            features, truncated[group] = model.preprocess(*columns)
             self._write(features, start + np.array(group))
         return truncated
 

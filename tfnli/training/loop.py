@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 METRICS_FILE = "metrics.json"
 # XLA compiles once for each bucket. On a CPU that costs about as much as it saves in this many
 # batches, and a narrow model's time goes elsewhere.
-_XLA_BATCHES_PER_BUCKET = 60
+_XLA_BATCHES_PER_BUCKET = 20
 _XLA_MIN_WEIGHTS = 1_000_000
 
 

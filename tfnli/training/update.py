@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from tfnli.encoders.packing import packing_into
 from tfnli.models.model import call
-from tfnli.training.batches import WEIGHTS, Batch
+from tfnli.training.batches import ROWS, WEIGHTS, Batch
 from tfnli.training.config import Optimization
 from tfnli.training.examples import TARGETS
 
@@ -123,7 +124,8 @@ class Updater:
         mapping = list(zip(self._variables, values, strict=True))
         with keras.StatelessScope(mapping) as scope, tf.GradientTape() as tape:
             tape.watch(trained)
-            logits = call(self._network, batch, training=True)
+            with packing_into(tf.size(batch[ROWS])):
+                logits = call(self._network, batch, training=True)
             loss = tf.reduce_sum(losses(logits, batch[TARGETS]) * batch[WEIGHTS])
             scaled = loss * loss_scale
         gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(scaled, trained)]

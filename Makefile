@@ -1,0 +1,41 @@
+PYTHON ?= python3
+# Extras of setup.py to install beside `dev`, as in `make setup EXTRAS=gpu`.
+EXTRAS ?=
+BIN := .venv/bin
+INSTALLED := .venv/.installed$(if $(EXTRAS),-$(EXTRAS))
+
+.PHONY: setup quickstart test test-external lint lock peer
+
+setup: $(INSTALLED)
+
+$(INSTALLED): setup.py requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tfnli needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev$(EXTRAS:%=,%)]'
+	$(BIN)/python trainers/install_spacy_pipeline.py
+	@touch $@
+
+quickstart: setup
+	$(BIN)/tfnli train --flagfile=trainers/flags/quickstart.cfg
+	$(BIN)/tfnli export --model=runs/quickstart --export_dir=exports/quickstart
+	$(BIN)/tfnli predict --model=exports/quickstart --data=trainers/quickstart_pairs.csv
+
+test: setup
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+# Downloads two models. TFNLI_DATA_DIR and TFNLI_SERVER_PYTHON enable more: see docs/development.md.
+test-external: setup
+	$(BIN)/pytest -m external -rs
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lock:
+	$(BIN)/pip freeze --exclude-editable --exclude en_core_web_sm > requirements.lock
+
+# The benchmarks' peers. They never share an environment with tfnli.
+peer:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install --quiet --requirement benchmarks/peer_requirements.txt

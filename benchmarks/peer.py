@@ -1,0 +1,109 @@
+"""The peers' side of speed.py. It runs in an environment of its own, without tfnli.
+
+Usage: python peer.py TASK PAIRS.jsonl. The result is the last line printed, as JSON.
+"""
+
+import json
+import sys
+import tempfile
+
+from measuring import (
+    BATCH_SIZE,
+    ENCODER,
+    MAX_LENGTH,
+    MODEL,
+    in_batches,
+    matmul_rate,
+    median_latency,
+    read,
+    timed,
+)
+
+
+def cross_encoder():
+    from sentence_transformers import CrossEncoder
+
+    model = CrossEncoder(MODEL, device="cpu")
+
+    def predict(pairs):
+        scores = model.predict(pairs, batch_size=BATCH_SIZE, show_progress_bar=False)
+        return [model.config.id2label[index] for index in scores.argmax(axis=1).tolist()]
+
+    return predict
+
+
+def predict(pairs):
+    return {"labels": cross_encoder()(pairs)}
+
+
+def warm(pairs):
+    run = cross_encoder()
+    run(pairs[:BATCH_SIZE])
+    seconds, labels = timed(lambda: run(pairs))
+    return {"seconds": seconds, "labels": labels, "latency": median_latency(run, pairs)}
+
+
+def onnx(pairs):
+    import onnxruntime
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    model = AutoModelForSequenceClassification.from_pretrained(MODEL, attn_implementation="eager")
+    names = ["input_ids", "attention_mask"]
+
+    def encode(batch):
+        encoded = tokenizer(*map(list, zip(*batch, strict=True)), padding=True, truncation=True)
+        return {name: torch.tensor(encoded[name]) for name in names}
+
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+        example = tuple(encode(pairs[:2]).values())
+        axes = {name: {0: "batch", 1: "pieces"} for name in names}
+        torch.onnx.export(
+            model.eval(), example, file.name, input_names=names, dynamic_axes=axes, dynamo=False
+        )
+        session = onnxruntime.InferenceSession(file.name)
+
+    def run(batch):
+        (logits,) = session.run(None, {name: t.numpy() for name, t in encode(batch).items()})
+        return [model.config.id2label[index] for index in logits.argmax(axis=1).tolist()]
+
+    run(pairs[:BATCH_SIZE])
+    seconds, labels = timed(lambda: in_batches(run, pairs))
+    return {"seconds": seconds, "labels": labels, "latency": median_latency(run, pairs)}
+
+
+def train(pairs):
+    """One epoch in sorted batches. The labels are arbitrary: they do not affect the time."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(ENCODER)
+    model = AutoModelForSequenceClassification.from_pretrained(ENCODER, num_labels=3).train()
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-4)
+    texts = map(list, zip(*pairs, strict=True))
+    encoded = tokenizer(*texts, truncation=True, max_length=MAX_LENGTH)
+    order = sorted(range(len(pairs)), key=lambda index: len(encoded["input_ids"][index]))
+    batches = [order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE)]
+
+    def epoch():
+        for number in torch.randperm(len(batches)).tolist():
+            rows = [{name: encoded[name][i] for name in encoded} for i in batches[number]]
+            labels = torch.tensor(batches[number]) % 3
+            model(**tokenizer.pad(rows, return_tensors="pt"), labels=labels).loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+
+    return {"seconds": timed(epoch)[0]}
+
+
+def matmul(_):
+    import torch
+
+    return {"gflops": matmul_rate(torch.randn, torch.matmul)}
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (predict, warm, onnx, train, matmul)}
+    print(json.dumps(tasks[sys.argv[1]](read(sys.argv[2]))))

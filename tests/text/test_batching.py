@@ -1,0 +1,18 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tfnli.text.batching import batches_by_length
+
+
+@settings(deadline=None, derandomize=True)
+@given(st.lists(st.integers(0, 10**4), max_size=200))
+def test_every_pair_is_in_exactly_one_batch(lengths):
+    batches = list(batches_by_length([("x" * length, "") for length in lengths], 32))
+    assert all(batches)
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+
+
+def test_long_pairs_run_apart_from_short_ones_and_fewer_at_a_time():
+    pairs = [("x" * 30, "x" * 20), ("", "x" * 10**6)] * 40
+    batches = [[len("".join(pairs[i])) for i in batch] for batch in batches_by_length(pairs, 32)]
+    assert batches == [[50] * 32, [50] * 8, *[[10**6] * 8] * 5]
