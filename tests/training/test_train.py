@@ -137,6 +137,11 @@ def test_a_resume_with_other_flags_or_data_is_refused(smoke_run, tmp_path):
     assert (tmp_path / "run/run.json").read_text() == (smoke_run / "run.json").read_text()
 
 
+def test_a_run_without_its_last_checkpoint_is_not_trained_over(smoke_run, tmp_path):
+    folder = shutil.copytree(smoke_run, tmp_path / "run", ignore=shutil.ignore_patterns("last.*"))
+    assert "no last.safetensors to resume from" in train(folder, status=2).err
+
+
 def test_an_nvidia_card_that_cannot_be_used_is_reported(monkeypatch, caplog):
     from tfnli.training import cluster, devices
 

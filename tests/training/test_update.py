@@ -19,12 +19,14 @@ SPEC = {
 class Setup:
     """Two dense layers, of which the first is the backbone."""
 
-    def __init__(self, xla=False, **settings):
+    def __init__(self, xla=False, dropout=0.0, **settings):
         keras.utils.set_random_seed(0)
         x = keras.Input((4,), name="x")
         self.backbone = keras.layers.Dense(5, dtype=settings.get("precision"))
         self.head = keras.layers.Dense(3)
-        self.network = keras.Model({"x": x}, self.head(self.backbone(x)))
+        self.network = keras.Model(
+            {"x": x}, self.head(keras.layers.Dropout(dropout)(self.backbone(x)))
+        )
         self.before = self.network.get_weights()
         self.updater = Updater(
             self.network,
@@ -89,6 +91,11 @@ def test_half_precision_skips_an_overflow_and_then_finds_the_true_gradient():
     half.updater.loss_scale = 2.0**8
     assert half.update().gradient_norm == pytest.approx(exact.update().gradient_norm, rel=1e-2)
     assert all(half.moves())
+
+
+def test_dropout_draws_a_new_mask_for_each_update():
+    setup = Setup(xla=True, dropout=0.5)
+    assert setup.update(factor=0.0).loss != setup.update(factor=0.0).loss
 
 
 def test_a_loss_that_is_no_number_leaves_the_weights_alone():

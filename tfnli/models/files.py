@@ -31,10 +31,10 @@ def write_description(model: Model, folder: Path) -> None:
     write_json(folder / MODEL_FILE, header | {"model": model.config.to_json()})
 
 
-def write_weights(model: Model, path: Path, metadata: dict[str, str] | None = None) -> None:
+def write_weights(model: Model, path: Path) -> None:
     """Replace `path` with the model's present weights."""
     with staged(path) as staging:
-        weights.write_arrays(staging, weights.by_name(model.network.weights), metadata)
+        weights.write_arrays(staging, weights.by_name(model.network.weights))
 
 
 def read_model(folder: Path, weights_file: str | None = None) -> Model:

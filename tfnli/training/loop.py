@@ -1,5 +1,6 @@
 """The training loop."""
 
+import collections
 import dataclasses
 import itertools
 import logging
@@ -90,10 +91,12 @@ class Loop:
         elif self._config.model or not self._total_steps:
             self._evaluate()
         try:
+            if resuming:
+                self._write_results()  # a kill may have come between the checkpoint and these
+            elif self._is_at_best() or self._is_finished():
+                self._save()
             if not self._is_finished():
                 self._train()
-            else:
-                self._save()
         finally:
             self._board.close()
         return self._progress
@@ -116,10 +119,12 @@ class Loop:
             total=self._total_steps,
             initial=progress.step,
             bar_format="{l_bar}{bar}| step {n_fmt}/{total_fmt}{postfix}, {remaining} left",
+            miniters=1,
             mininterval=0.5 if sys.stderr.isatty() else 20,
             maxinterval=60,
             smoothing=0.1,
         )
+        recent: collections.deque[tuple[int, float]] = collections.deque(maxlen=20)
         redirect = logging_redirect_tqdm([logging.getLogger("tfnli")])
         with deferred_signals() as signals, bar, redirect:
             interrupted = False
@@ -133,8 +138,10 @@ class Loop:
                 started = time.perf_counter()
                 batches = list(itertools.islice(stream, accumulation))
                 outcome = self._updater.update(batches, dataset.element_spec, factor)
-                self._count(outcome, factor, time.perf_counter() - started)
-                speed = progress.pairs / progress.seconds
+                seconds = time.perf_counter() - started
+                self._count(outcome, factor, seconds)
+                recent.append((outcome.pairs, seconds))
+                speed = sum(pairs for pairs, _ in recent) / sum(spent for _, spent in recent)
                 bar.set_postfix_str(f"loss {progress.train_loss:.3f}, {speed:.0f} pairs/s", False)
                 bar.update()
 
@@ -142,7 +149,7 @@ class Loop:
                     self._evaluate()
                 due = progress.step % self._config.checkpoint_steps == 0
                 interrupted = self._devices.sum_over_workers([len(signals)]) != [0]
-                if due or interrupted or self._is_finished():
+                if due or interrupted or self._is_at_best() or self._is_finished():
                     self._save()
             if interrupted:
                 logger.warning("saved at step %d; the same command resumes", progress.step)
@@ -154,6 +161,10 @@ class Loop:
     def _is_finished(self) -> bool:
         stalled = 0 < self._config.patience <= self._progress.evaluations_since_best
         return stalled or self._progress.step >= self._total_steps
+
+    def _is_at_best(self) -> bool:
+        best = self._progress.best
+        return best is not None and best["step"] == self._progress.step
 
     def _count(self, outcome: Outcome, factor: float, seconds: float) -> None:
         progress = self._progress
@@ -192,18 +203,23 @@ class Loop:
             logger.warning("step %d: the eval loss is not a number; not kept as best", step)
             return
         self._progress.evaluations.append({"step": step, "accuracy": accuracy, "loss": mean_loss})
-        is_best = self._progress.evaluations_since_best == 0
-        if is_best and self._writes:
-            files.write_weights(self._model, self._folder / files.BEST_FILE, {"step": str(step)})
         self._plot("eval", accuracy=accuracy, loss=mean_loss)
-        note = " (best so far)" * is_best
+        note = " (best so far)" * self._is_at_best()
         logger.info("step %d: eval accuracy %.4f, loss %.4f%s", step, accuracy, mean_loss, note)
 
     def _save(self) -> None:
+        if self._writes:
+            path = self._folder / files.LAST_FILE
+            checkpoints.save(path, self._model, self._updater, self._progress)
+        self._write_results()
+
+    def _write_results(self) -> None:
+        """The files that follow from the last checkpoint, and so are written after it."""
         if not self._writes:
             return
+        if self._is_at_best():
+            files.write_weights(self._model, self._folder / files.BEST_FILE)
         metrics = dataclasses.asdict(self._progress) | {"best": self._progress.best}
-        checkpoints.save(self._folder / files.LAST_FILE, self._model, self._updater, self._progress)
         write_json(self._folder / METRICS_FILE, metrics)
         self._board.flush()
 

@@ -8,6 +8,7 @@ import keras
 
 from tfnli.data.labels import label_set
 from tfnli.encoders.sources import load_encoder
+from tfnli.errors import UserError
 from tfnli.models import files
 from tfnli.models.creation import extend_model, new_model
 from tfnli.models.loading import load_source
@@ -33,6 +34,11 @@ def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progr
     devices = Devices(worker, config.num_cpu_replicas)
     with devices.watching_workers(), contextlib.ExitStack() as stack:
         resuming = (config.folder / files.LAST_FILE).exists()
+        if not resuming and (config.folder / files.BEST_FILE).exists():
+            raise UserError(
+                f"{config.folder} holds a model but no {files.LAST_FILE} to resume from. Name "
+                f"another --output_dir; add --model={config.folder} to build on this one."
+            )
         record = run_directory.describe(config, sets)
         devices.require_same(json.dumps([resuming, run_directory.identity(record)]))
         if resuming:
@@ -51,8 +57,6 @@ def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progr
         if worker.is_chief:
             write_json(config.folder / run_directory.RUN_FILE, record)
         if worker.is_chief and not resuming:
-            # A start that was killed before its first checkpoint may have left one.
-            (config.folder / files.BEST_FILE).unlink(missing_ok=True)
             files.write_description(model, config.folder)
 
         network = model.network
