@@ -23,9 +23,10 @@ _FILES = [
 
 def download(name: str) -> Path:
     """The local folder of `hf://ORG/NAME` or `hf://ORG/NAME@REVISION`, fetched if need be."""
-    import huggingface_hub
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import tqdm
 
-    class SlowOnly(huggingface_hub.utils.tqdm):
+    class SlowOnly(tqdm):
         """No bar for a model that is already here."""
 
         def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -35,7 +36,7 @@ def download(name: str) -> Path:
     logger.info("loading %s", name)
     try:
         return Path(
-            huggingface_hub.snapshot_download(
+            snapshot_download(
                 repository, revision=revision or None, allow_patterns=_FILES, tqdm_class=SlowOnly
             )
         )

@@ -94,9 +94,13 @@ class TransformerStack(keras.layers.Layer):
 
 
 def _dense(layer: keras.layers.Layer, rows: tf.Tensor) -> tf.Tensor:
-    """A `Dense` or `EinsumDense` as the 2-D product and bias that TensorFlow fuses."""
+    """A `Dense` or `EinsumDense` as a 2-D product and a bias."""
     kernel = tf.reshape(tf.cast(layer.kernel, rows.dtype), [rows.shape[-1], -1])
     bias = tf.reshape(tf.cast(layer.bias, rows.dtype), [-1])
+    if kernel.shape[1] > kernel.shape[0]:
+        # oneDNN's fused kernel is slow for a widening product of few rows: a quarter of one
+        # pair's whole time. TensorFlow fuses an addition, but not a subtraction.
+        return tf.matmul(rows, kernel) - tf.negative(bias)
     return tf.nn.bias_add(tf.matmul(rows, kernel), bias)
 
 
