@@ -97,11 +97,9 @@ def _dense(layer: keras.layers.Layer, rows: tf.Tensor) -> tf.Tensor:
     """A `Dense` or `EinsumDense` as a 2-D product and a bias."""
     kernel = tf.reshape(tf.cast(layer.kernel, rows.dtype), [rows.shape[-1], -1])
     bias = tf.reshape(tf.cast(layer.bias, rows.dtype), [-1])
-    if kernel.shape[1] > kernel.shape[0]:
-        # oneDNN's fused kernel is slow for a widening product of few rows: a quarter of one
-        # pair's whole time. TensorFlow fuses an addition, but not a subtraction.
-        return tf.matmul(rows, kernel) - tf.negative(bias)
-    return tf.nn.bias_add(tf.matmul(rows, kernel), bias)
+    # The extra axis keeps TensorFlow from fusing the two. On a CPU, oneDNN's fused kernel makes
+    # the whole model a third slower than its plain product does.
+    return tf.squeeze(tf.matmul(rows, kernel)[None] + bias, axis=0)
 
 
 def _to_heads(packing: Packing, projection: keras.layers.Layer, rows: tf.Tensor) -> tf.Tensor:
