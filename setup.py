@@ -7,6 +7,7 @@ from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
 VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "tfnli/__init__.py").read_text("utf-8"))[0]
+DATA = ("cfg", "css", "html", "json", "jsonl", "safetensors", "toml", "tsv", "txt")
 
 setup(
     name="tfnli",
@@ -19,21 +20,27 @@ setup(
     packages=[*find_packages(include=["tfnli*"]), "tfnli.flags"],
     # The flagfiles travel with the package, so that `--flagfile=smoke` works anywhere.
     package_dir={"tfnli.flags": "trainers/flags"},
-    package_data={"": ["*.cfg", "*/*.cfg", "*.txt", "*.json", "*.jsonl", "*.safetensors"]},
+    package_data={"": [f"{folder}*.{kind}" for folder in ("", "*/", "*/*/") for kind in DATA]},
     entry_points={"console_scripts": ["tfnli = tfnli.cli.main:main"]},
     install_requires=[
         "absl-py>=2.1",
         "defusedxml",  # openpyxl uses it, when present, against XML bombs
         "filelock>=3.13",
+        "h5py",
         "huggingface-hub>=0.30",
         "importlib-resources",  # tensorflow-datasets needs it and does not say so
+        "jinja2>=3.1",
         "keras>=3.15,<3.16",  # 3.16 breaks `import keras_nlp`
         "keras-nlp>=0.32,<0.33",
+        "lemminflect",
+        "matplotlib",
         "numpy",
         "openpyxl>=3.1",
         "protobuf",
         "pyarrow",
         "safetensors>=0.4",
+        "scipy",
+        "sentencepiece",
         "spacy>=3.8,<3.9",
         "spektral>=1.3.1,<1.4",
         "starlette",
@@ -50,8 +57,11 @@ setup(
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "dev": [
             "hypothesis",
+            "ipykernel",
             "mypy",
+            "nbclient",
             "pandas",
+            "playwright",  # drives the machine's own Chromium
             "psutil",
             "pytest",
             "pytest-xdist",
