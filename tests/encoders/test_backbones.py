@@ -85,7 +85,9 @@ def changed_copy(source, folder, **changes):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_bare_encoder_loads_without_a_prefix_or_a_pooler(checkpoints, family, tmp_path):
     path = changed_copy(checkpoints[family], tmp_path / "bare") / "model.safetensors"
-    tensors = {n: t for n, t in load_file(path).items() if n.startswith(family) and "pool" not in n}
+    tensors = {
+        n: t for n, t in load_file(path).items() if n.startswith(family[:4]) and "pool" not in n
+    }
     save_file({name.partition(".")[2]: t for name, t in tensors.items()}, path)
     bare, whole = (load_encoder(str(f)).backbone for f in (path.parent, checkpoints[family]))
     for one, other in zip(bare.weights, whole.weights, strict=True):

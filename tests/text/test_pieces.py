@@ -91,10 +91,15 @@ def test_offsets_point_into_the_untouched_text(checkpoints, family):
     [
         ("cross-encoder/nli-MiniLM2-L6-H768", "roberta"),
         ("sentence-transformers/all-MiniLM-L6-v2", "bert"),
+        ("cross-encoder/nli-deberta-v3-xsmall", "deberta-v2"),
     ],
 )
 def test_hub_checkpoints_give_the_ids_of_tokenizers(name, family, request):
     folder = hub.download(f"hf://{name}")
-    assert_same_ids(folder, family, awkward_pairs())
+    pairs = awkward_pairs()
+    if family == "deberta-v2":
+        # `tokenizers` loses an accent that stands on a no-break space; SentencePiece keeps it.
+        pairs = [pair for pair in pairs if "\u00a0\u0301" not in " ".join(pair)]
+    assert_same_ids(folder, family, pairs)
     pairs = read_labelled(str(request.getfixturevalue("data_dir") / "mnli/dev_matched.jsonl.gz"))
     assert_same_ids(folder, family, [(p.premise, p.hypothesis) for p in pairs[:2000]])

@@ -12,6 +12,7 @@ class BackboneConfig:
     settings: dict[str, Any]
     activation: str | None = None
     epsilon: float | None = None
+    lora_rank: int = 0  # above 0, the weights are frozen and each dense layer has an adapter
 
     @property
     def hidden_dim(self) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import safetensors
 
+from tfnli.encoders import deberta
 from tfnli.encoders.backbone import FAMILIES, Backbone, Encoder
 from tfnli.encoders.hugging_face_vocabulary import read_vocabulary
 from tfnli.errors import UserError
@@ -21,6 +22,7 @@ _HEADS = {
     "bert": ("bert.pooler.dense", "tanh", "classifier"),
     "roberta": ("classifier.dense", "tanh", "classifier.out_proj"),
     "distilbert": ("pre_classifier", "relu", "classifier"),
+    "deberta-v2": ("pooler.dense", "gelu", "classifier"),
 }
 _ACTIVATIONS = ("gelu", "relu", "silu")
 _SEGMENTS = "roberta.embeddings.token_type_embeddings.weight"
@@ -48,9 +50,13 @@ def import_encoder(folder: Path) -> Encoder:
         )
     vocabulary = read_vocabulary(folder, config["model_type"])
     try:
-        with _as_keras_nlp_expects(folder, config) as readable:
-            segments = _read_tensors(readable, [_SEGMENTS])
-            model = FAMILIES[config["model_type"]].from_preset(str(readable))
+        if config["model_type"] == "deberta-v2":
+            segments = {}
+            model = deberta.convert(config, _read_tensors(folder, None), folder / "config.json")
+        else:
+            with _as_keras_nlp_expects(folder, config) as readable:
+                segments = _read_tensors(readable, [_SEGMENTS])
+                model = FAMILIES[config["model_type"]].from_preset(str(readable))
     except UserError:
         raise
     except (safetensors.SafetensorError, KeyError, ValueError) as error:

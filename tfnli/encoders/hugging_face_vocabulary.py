@@ -5,7 +5,12 @@ from typing import Any
 
 from tfnli.errors import UserError
 from tfnli.storage import read_json
-from tfnli.text.vocabulary import Vocabulary, bert_vocabulary, roberta_vocabulary
+from tfnli.text.vocabulary import (
+    Vocabulary,
+    bert_vocabulary,
+    deberta_vocabulary,
+    roberta_vocabulary,
+)
 
 
 def read_vocabulary(folder: Path, family: str) -> Vocabulary:
@@ -20,7 +25,7 @@ def read_vocabulary(folder: Path, family: str) -> Vocabulary:
         merges = [line for line in lines if line and not line.startswith("#version")]
         pieces = _by_id(read_json(folder / "vocab.json"))
         return roberta_vocabulary(pieces, merges, **_bpe_options(options, {}))
-    if family != "roberta" and (folder / "vocab.txt").exists():
+    if family in ("bert", "distilbert") and (folder / "vocab.txt").exists():
         return bert_vocabulary(_lines(folder / "vocab.txt"), **_wordpiece_options(options, {}))
     raise UserError(f"{folder} has no tokenizer.json. Save the tokenizer beside the model.")
 
@@ -29,11 +34,13 @@ def _from_tokenizer_json(path: Path, options: dict[str, Any]) -> Vocabulary:
     tokenizer = read_json(path)
     model, added = tokenizer["model"], tokenizer.get("added_tokens") or []
     normalizer, splitter = tokenizer.get("normalizer") or {}, tokenizer.get("pre_tokenizer") or {}
+    if model.get("type") == "Unigram":
+        return _unigram(path, tokenizer)
     steps = (normalizer.get("type"), splitter.get("type"))
     if steps not in (("BertNormalizer", "BertPreTokenizer"), (None, "ByteLevel")):
         raise UserError(
             f"{path}: a tokenizer with the steps {steps} is not supported. "
-            "Use a checkpoint with BERT's WordPiece or RoBERTa's byte-level BPE."
+            "Use a checkpoint with BERT's WordPiece, RoBERTa's BPE or DeBERTa's unigram model."
         )
     pieces = _by_id(model["vocab"] | {token["content"]: token["id"] for token in added})
     reserved = {
@@ -44,6 +51,24 @@ def _from_tokenizer_json(path: Path, options: dict[str, Any]) -> Vocabulary:
         merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in model["merges"]]
         return roberta_vocabulary(pieces, merges, **reserved, **_bpe_options(options, splitter))
     return bert_vocabulary(pieces, **reserved, **_wordpiece_options(options, normalizer))
+
+
+def _unigram(path: Path, tokenizer: dict[str, Any]) -> Vocabulary:
+    model, added = tokenizer["model"], tokenizer.get("added_tokens") or []
+    steps = (tokenizer.get("normalizer") or {}).get("normalizers", [])
+    kinds = [step["type"] for step in steps]
+    if not kinds or set(kinds) - {"Strip", "Precompiled", "Replace"} or model.get("byte_fallback"):
+        raise UserError(
+            f"{path}: a unigram tokenizer with the steps {kinds} is not supported. "
+            "Use the tokenizer.json that DeBERTa-v3 checkpoints are published with."
+        )
+    ids = {piece: index for index, (piece, _) in enumerate(model["vocab"])}
+    return deberta_vocabulary(
+        _by_id(ids | {token["content"]: token["id"] for token in added}),
+        [score for _, score in model["vocab"]],
+        reserved=[token["content"] for token in added],
+        character_map="".join(step.get("precompiled_charsmap") or "" for step in steps),
+    )
 
 
 def _wordpiece_options(options: dict[str, Any], normalizer: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from tfnli.encoders.config import BackboneConfig
 from tfnli.encoders.hugging_face import import_encoder
 from tfnli.errors import UserError
 from tfnli.storage import read_json
+from tfnli.text.unigram import vocabulary_of
 from tfnli.text.vocabulary import BERT_MARKERS, bert_vocabulary, roberta_vocabulary
 
 TINY = "tiny"
@@ -52,6 +53,8 @@ def _preset(name: str) -> Encoder:
             f"cannot load the keras-nlp preset {name}: {error}\n"
             "Check the network, or give the same model as hf://ORG/NAME."
         ) from None
+    if isinstance(model, FAMILIES["deberta-v2"]):
+        return Encoder(Backbone.around(model), vocabulary_of(tokenizer.proto))
     if not isinstance(model, tuple(FAMILIES.values())):
         raise UserError(f"{name} is a {type(model).__name__}. Use one of: {', '.join(FAMILIES)}.")
     pieces = sorted(tokenizer.get_vocabulary(), key=tokenizer.token_to_id)

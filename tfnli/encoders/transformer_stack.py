@@ -1,14 +1,18 @@
 """Run keras-nlp's transformer layers without spending work on padding."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tfnli.encoders.packing import Packing
+from tfnli.encoders.relative_positions import RelativePositions
 from tfnli.layers.dropout import drop
 from tfnli.layers.masks import Shape
+
+_SUBLAYERS = ("layers", "relative_embeddings", "adapters")
 
 
 @keras.saving.register_keras_serializable(package="tfnli")
@@ -19,7 +23,10 @@ class TransformerStack(keras.layers.Layer):
     single 2-D product that skips padding. Only attention sees the padded layout.
 
     Args:
-        layers: built post-norm `keras_nlp.layers.TransformerEncoder`s, whose weights are used.
+        layers: built post-norm `keras_nlp.layers.TransformerEncoder`s, whose weights are used, or
+            the layers of a `DebertaV3Backbone`.
+        relative_embeddings: that backbone's layer of this name.
+        adapters: layers whose output is added to that of a projection, keyed like "0_query".
         first_only: return only the first piece's state, which spares most of the last layer.
         dropout: applied to the incoming states.
 
@@ -32,12 +39,16 @@ class TransformerStack(keras.layers.Layer):
         self,
         layers: Sequence[keras.layers.Layer],
         *,
+        relative_embeddings: keras.layers.Layer | None = None,
+        adapters: Mapping[str, keras.layers.Layer] | None = None,
         first_only: bool = False,
         dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.blocks = list(layers)
+        self.relative_embeddings = relative_embeddings
+        self.adapters = dict(adapters or {})
         self.first_only = first_only
         self.input_dropout = keras.layers.Dropout(dropout, dtype=self.dtype_policy, name="dropout")
 
@@ -52,56 +63,93 @@ class TransformerStack(keras.layers.Layer):
         packing = Packing(padding_mask)
         bias = tf.cast(1 - padding_mask[:, None, None, :], states.dtype) * -3e4
         rows = drop(self.input_dropout, packing.pack(states), training)  # (real pieces, dim)
-        for block in self.blocks:
+        positions = self._positions(tf.shape(states)[1], training)
+        for index, block in enumerate(self.blocks):
             attention = block._self_attention_layer
-            keys = _to_heads(packing, attention.key_dense, rows)  # (batch, heads, pieces, _)
-            values = _to_heads(packing, attention.value_dense, rows)
-            if self.first_only and block is self.blocks[-1]:
+            dense = {
+                part: functools.partial(_dense, layer, self.adapters.get(f"{index}_{part}"))
+                for part, layer in projections(block).items()
+            }
+            shape = attention._key_dense.kernel.shape[1:]  # heads, and the width of each
+            keys = _to_heads(packing, dense["key"](rows), shape)  # (batch, heads, pieces, _)
+            values = _to_heads(packing, dense["value"](rows), shape)
+            first_only = self.first_only and block is self.blocks[-1]
+            if first_only:
                 rows = packing.unpack(rows)[:, 0]
                 packing = Packing(padding_mask[:, :1], full=True)
-            queries = _to_heads(packing, attention.query_dense, rows)
+            queries = _to_heads(packing, dense["query"](rows), shape)
 
-            scores = tf.matmul(queries, keys, transpose_b=True) * keys.shape[-1] ** -0.5
-            weights = drop(attention._dropout_layer, tf.nn.softmax(scores + bias), training)
+            scores = tf.matmul(queries, keys, transpose_b=True)
+            if positions is None:
+                scores, dropout = scores * shape[1] ** -0.5, attention._dropout_layer
+            else:
+                scores += positions.scores(
+                    queries, keys, dense["query"], dense["key"], first_only=first_only
+                )
+                scores, dropout = scores * attention.scale_factor, attention._attn_dropout_layer
+            weights = drop(dropout, tf.nn.softmax(scores + bias), training)
             mixed = tf.transpose(tf.matmul(weights, values), [0, 2, 1, 3])
-            mixed = _dense(attention.output_dense, packing.pack(mixed))
+            mixed = dense["output"](packing.pack(mixed))
             mixed = drop(block._self_attention_dropout, mixed, training)
             rows = block._self_attention_layer_norm(rows + mixed)
 
-            inner = block.activation(_dense(block._feedforward_intermediate_dense, rows))
-            outer = _dense(block._feedforward_output_dense, inner)
+            outer = dense["outer"](block.activation(dense["inner"](rows)))
             rows = block._feedforward_layer_norm(
                 rows + drop(block._feedforward_dropout, outer, training)
             )
         return packing.unpack(rows)
+
+    def _positions(self, length: tf.Tensor, training: bool | None) -> RelativePositions | None:
+        layer = self.relative_embeddings
+        if layer is None:
+            return None
+        # The layer repeats its normalised table for each row of its input.
+        table = drop(self.input_dropout, layer(tf.zeros([1, 1, 1]))[0], training)
+        return RelativePositions(table, length, self.blocks[0].max_position_embeddings)
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
         batch, pieces, dim = states_shape
         return batch, 1 if self.first_only else pieces, dim
 
     def get_config(self) -> dict[str, Any]:
-        layers = keras.saving.serialize_keras_object(self.blocks)
+        parts = [self.blocks, self.relative_embeddings, dict(self.adapters)]
         return {
             **super().get_config(),
-            "layers": layers,
+            **dict(zip(_SUBLAYERS, keras.saving.serialize_keras_object(parts), strict=True)),
             "first_only": self.first_only,
             "dropout": self.input_dropout.rate,
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TransformerStack":
-        return cls(**(config | {"layers": keras.saving.deserialize_keras_object(config["layers"])}))
+        parts = {name: keras.saving.deserialize_keras_object(config[name]) for name in _SUBLAYERS}
+        return cls(**(config | parts))
 
 
-def _dense(layer: keras.layers.Layer, rows: tf.Tensor) -> tf.Tensor:
+def projections(block: keras.layers.Layer) -> dict[str, keras.layers.Layer]:
+    """The six dense layers of one of keras-nlp's transformer layers."""
+    attention = block._self_attention_layer
+    return {
+        "query": attention._query_dense,
+        "key": attention._key_dense,
+        "value": attention._value_dense,
+        "output": attention._output_dense,
+        "inner": block._feedforward_intermediate_dense,
+        "outer": block._feedforward_output_dense,
+    }
+
+
+def _dense(
+    layer: keras.layers.Layer, adapter: keras.layers.Layer | None, rows: tf.Tensor
+) -> tf.Tensor:
     """A `Dense` or `EinsumDense` as a 2-D product and a bias."""
     kernel = tf.reshape(tf.cast(layer.kernel, rows.dtype), [rows.shape[-1], -1])
     bias = tf.reshape(tf.cast(layer.bias, rows.dtype), [-1])
     # The extra axis keeps TensorFlow from fusing the two. On a CPU, oneDNN's fused kernel makes
     # the whole model a third slower than its plain product does.
-    return tf.squeeze(tf.matmul(rows, kernel)[None] + bias, axis=0)
+    result = tf.squeeze(tf.matmul(rows, kernel)[None] + bias, axis=0)
+    return result if adapter is None else result + adapter(rows)
 
 
-def _to_heads(packing: Packing, projection: keras.layers.Layer, rows: tf.Tensor) -> tf.Tensor:
-    padded = packing.unpack(_dense(projection, rows), shape=projection.kernel.shape[1:])
-    return tf.transpose(padded, [0, 2, 1, 3])
+def _to_heads(packing: Packing, rows: tf.Tensor, shape: Sequence[int]) -> tf.Tensor:
+    return tf.transpose(packing.unpack(rows, shape), [0, 2, 1, 3])

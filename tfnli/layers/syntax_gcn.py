@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from tfnli.layers.arc_agreement import NUM_AGREEMENTS, arc_agreement
 from tfnli.layers.dropout import drop
 from tfnli.layers.graph_convolution import GraphConvolution
 from tfnli.layers.masks import Shape, Tensor, both, keep, masked_softmax, same_word
@@ -29,12 +30,18 @@ class SyntaxGCN(keras.layers.Layer):
             "softmax" normalises `tanh(h_iᵀ W h_j)` over the other sentence, so that a long
             sentence sends no more than a short one.
         dropout: applied to each round's new states.
+        num_relations: not in the paper. Above 0, each arc's messages carry an embedding of its
+            relation, of which there are this many.
+        arc_agreement: not in the paper. Each word is told whether the same word of the other
+            sentence has the same arcs; see `tfnli.layers.arc_agreement`.
 
     Call arguments:
         states: `(batch, n, dim)`.
         heads: `(batch, n)`, the position of each word's head on this axis, -1 for a root.
         sentence_ids: `(batch, n)`; 1 is the premise, 2 the hypothesis and 0 padding.
-        word_ids: `(batch, n)`, for "same_word" only; equal ids above 0 are linked.
+        word_ids: `(batch, n)`, for "same_word" and `arc_agreement`; equal ids above 0 are the same
+            word.
+        relation_ids: `(batch, n)`, for `num_relations`: each word's relation to its head, from 1.
 
     Returns:
         `(batch, n, dim)`, zero at padding.
@@ -52,6 +59,8 @@ class SyntaxGCN(keras.layers.Layer):
         *,
         edge_form: str = "sigmoid",
         dropout: float = 0.0,
+        num_relations: int = 0,
+        arc_agreement: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -65,6 +74,8 @@ class SyntaxGCN(keras.layers.Layer):
         self.links = links
         self.edge_form = edge_form
         self.dropout = dropout
+        self.num_relations = num_relations
+        self.arc_agreement = arc_agreement
         self.supports_masking = True
 
     def build(self, states_shape: tuple[int, ...]) -> None:
@@ -74,6 +85,17 @@ class SyntaxGCN(keras.layers.Layer):
         ]
         for round_ in self.rounds:
             round_.build(states_shape)
+        initializer = keras.initializers.RandomNormal(stddev=0.3)
+        dim = states_shape[-1]
+        if self.num_relations:
+            # One embedding for the message from the head, and one for the message to it.
+            self.relation_embeddings = self.add_weight(
+                shape=(self.num_relations, 2 * dim), initializer=initializer, name="relations"
+            )
+        if self.arc_agreement:
+            self.agreement_kernel = self.add_weight(
+                shape=(NUM_AGREEMENTS, dim), initializer=initializer, name="agreement"
+            )
 
     def call(
         self,
@@ -81,25 +103,36 @@ class SyntaxGCN(keras.layers.Layer):
         heads: Tensor,
         sentence_ids: Tensor,
         word_ids: Tensor | None = None,
+        relation_ids: Tensor | None = None,
         training: bool | None = None,
     ) -> Tensor:
         real = ops.not_equal(sentence_ids, 0)
         together = same_word(sentence_ids)  # in one sentence: (batch, n, n)
         across = ops.logical_and(both(real, real), ops.logical_not(together))
-        if self.links == "same_word":
-            if word_ids is None:
-                raise ValueError("links='same_word' needs word_ids: pass them after sentence_ids.")
-            across = ops.logical_and(across, same_word(word_ids))
+        if word_ids is None and (self.links == "same_word" or self.arc_agreement):
+            raise ValueError("links='same_word' and arc_agreement need word_ids: pass them.")
+        if relation_ids is None and self.num_relations:
+            raise ValueError("num_relations needs relation_ids: pass them.")
+        aligned = None if word_ids is None else ops.logical_and(across, same_word(word_ids))
 
         # Eq. 1. Row i lists the words that i receives from.
         positions = ops.arange(ops.shape(heads)[1], dtype=heads.dtype)
         from_head = ops.logical_and(ops.equal(heads[:, :, None], positions), together)
-        edges = [from_head, ops.swapaxes(from_head, 1, 2), across]
+        links = aligned if self.links == "same_word" else across
+        edges = [from_head, ops.swapaxes(from_head, 1, 2), links]
         edges = [ops.cast(edge, states.dtype) for edge in edges]
 
-        states = keep(states, real)
+        states, labels = keep(states, real), None
+        if self.arc_agreement:
+            agreements = arc_agreement(edges[0], ops.cast(aligned, states.dtype), relation_ids)
+            states += ops.matmul(agreements, self.agreement_kernel)
+        if relation_ids is not None and self.num_relations:
+            kinds = ops.equal(relation_ids[..., None], ops.arange(1, self.num_relations + 1))
+            embedded = ops.matmul(ops.cast(kinds, states.dtype), self.relation_embeddings)
+            down, up = ops.split(embedded, 2, axis=-1)  # each (batch, n, dim)
+            labels = [down * ops.sum(edges[0], axis=-1, keepdims=True), ops.matmul(edges[1], up)]
         for round_ in self.rounds:
-            states = round_(states, edges, training=training)
+            states = round_(states, edges, labels, training=training)
         return keep(states, real)
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
@@ -112,6 +145,8 @@ class SyntaxGCN(keras.layers.Layer):
             "links": self.links,
             "edge_form": self.edge_form,
             "dropout": self.dropout,
+            "num_relations": self.num_relations,
+            "arc_agreement": self.arc_agreement,
         }
 
 
@@ -154,15 +189,22 @@ class _Round(keras.layers.Layer):
             small = keras.initializers.RandomNormal(stddev=1 / dim)
             self.affinity = dense(dim, "affinity", use_bias=False, kernel_initializer=small)
 
-    def call(self, states: Tensor, edges: list[Tensor], training: bool | None = None) -> Tensor:
+    def call(
+        self,
+        states: Tensor,
+        edges: list[Tensor],
+        labels: list[Tensor] | None = None,
+        training: bool | None = None,
+    ) -> Tensor:
         from_head, from_dependents, across = edges
+        down = self.dependency([states, from_head])
+        up = self.reversion([states, from_dependents])
+        if labels is not None:
+            down, up = down + labels[0], up + labels[1]
         # Eq. 2: outside co-attention, an edge's gate depends on its kind and on who receives.
         gates = self.gates(states)[..., None]  # (batch, n, kinds, 1)
-        total = (
-            gates[:, :, 0] * self.dependency([states, from_head])
-            + gates[:, :, 1] * self.reversion([states, from_dependents])
-            + gates[:, :, 2] * self.self_loop(states)
-        )
+        total = gates[:, :, 0] * down + gates[:, :, 1] * up
+        total += gates[:, :, 2] * self.self_loop(states)
         if self.links == "same_word":
             total += gates[:, :, 3] * self.link([states, across])
         elif self.links == "co_attention":

@@ -6,6 +6,7 @@ from tfnli import layers
 from tfnli.encoders.backbone import Backbone
 from tfnli.layers.masks import Tensor
 from tfnli.models.config import ModelConfig
+from tfnli.text.parses import RELATIONS
 
 STATES = "states"  # the input that replaces the encoder when its states are cached
 
@@ -52,6 +53,8 @@ class Composition:
                 choices.syntax_layers,
                 choices.syntax_links,
                 edge_form=choices.edge_form,
+                num_relations=len(RELATIONS) if choices.relation_labels else 0,
+                arc_agreement=choices.arc_agreement,
                 dropout=choices.dropout,
             )
         if choices.pooling == "cls" or config.extends_head:
@@ -96,6 +99,12 @@ class Composition:
         logits = self._decide(inputs[STATES], alpha, inputs)
         return keras.Model(dict(inputs), logits, name="above_encoder")
 
+    def gate(self) -> keras.Model:
+        """From features to α, for a model that has a `SuperficialGate`."""
+        inputs = _Inputs()
+        alpha = self._embed(inputs)[1]
+        return keras.Model(dict(inputs), alpha, name="gate")
+
     def _embed(self, inputs: _Inputs) -> tuple[Tensor, Tensor | None]:
         embeddings = self.backbone.embed(inputs["token_ids"])
         if "superficial_gate" not in self.layers:
@@ -115,9 +124,14 @@ class Composition:
             if "correspondence_gcn" in made:
                 states = made["correspondence_gcn"](states, alpha, inputs["word_ids"])
             if "syntax_gcn" in made:
-                lemmas = [inputs["lemma_ids"]] if made["syntax_gcn"].links == "same_word" else []
-                states = made["syntax_gcn"](
-                    states, inputs["heads"], inputs["sentence_ids"], *lemmas
-                )
+                states = self._read_syntax(states, inputs)
             logits.append(made["classifier"](*made["pooling"](states, inputs["sentence_ids"])))
         return keras.layers.Add(dtype="float32", name="logits")(logits)
+
+    def _read_syntax(self, states: Tensor, inputs: _Inputs) -> Tensor:
+        layer, optional = self.layers["syntax_gcn"], {}
+        if layer.links == "same_word" or layer.arc_agreement:
+            optional["word_ids"] = inputs["lemma_ids"]
+        if layer.num_relations or layer.arc_agreement:
+            optional["relation_ids"] = inputs["relation_ids"]
+        return layer(states, inputs["heads"], inputs["sentence_ids"], **optional)

@@ -28,6 +28,10 @@ class Architecture(Options):
     edge_form: str = option(
         "sigmoid", "the weight of a co-attention link", choices=("sigmoid", "softmax")
     )
+    relation_labels: bool = option(False, "SyntaxGCN's arcs carry their relations")
+    arc_agreement: bool = option(
+        False, "SyntaxGCN is told whether a word has the same arcs in both sentences"
+    )
     pooling: str = option(
         "auto",
         "how states become logits; auto is co_attention above a graph, else cls",

@@ -1,4 +1,4 @@
-"""What WordPiece and BPE share: reserved pieces, and a lookup table."""
+"""What the tokenizers share: reserved pieces, and a lookup table."""
 
 import abc
 

@@ -1,11 +1,14 @@
 """The one path from strings to tensors, for training, prediction and export alike."""
 
+import copy
+
 import tensorflow as tf
 
 from tfnli.text.alignment import align
 from tfnli.text.bpe import BytePairTokenizer
-from tfnli.text.parses import Parser
+from tfnli.text.parses import Parser, number_relations
 from tfnli.text.spans import Spans
+from tfnli.text.unigram import UnigramTokenizer
 from tfnli.text.vocabulary import Vocabulary
 from tfnli.text.wordpiece import WordPieceTokenizer
 from tfnli.text.words import fold, split_words
@@ -13,6 +16,12 @@ from tfnli.text.words import fold, split_words
 # No more of a text is read than this many bytes for each piece that fits, so that a megabyte is
 # answered as quickly as a page. English has about five.
 _BYTES_PER_PIECE = 32
+
+_TOKENIZERS = {
+    "wordpiece": WordPieceTokenizer,
+    "bpe": BytePairTokenizer,
+    "unigram": UnigramTokenizer,
+}
 
 Features = dict[str, tf.RaggedTensor]
 
@@ -32,19 +41,24 @@ class Preprocessor(tf.Module):
         word_ids: from 1, equal for words of the pair that are spelled alike, whatever their case.
         overlaps: 1 if the word occurs in both sentences.
         heads, lemma_ids: with a parser; the head's position or -1, and `word_ids` for lemmas.
+        relation_ids: with a parser; the place of the word's relation in `RELATIONS`, from 1.
     """
 
     def __init__(self, vocabulary: Vocabulary, max_length: int, parser: Parser | None) -> None:
         super().__init__()
-        tokenizers = {"wordpiece": WordPieceTokenizer, "bpe": BytePairTokenizer}
-        self.tokenizer = tokenizers[vocabulary.kind](vocabulary)
+        self.tokenizer = _TOKENIZERS[vocabulary.kind](vocabulary)
         self._separators = vocabulary.separators_between
         self._room = max_length - 2 - self._separators
         # A bound method, so that a SavedModel does not try to keep the parser's Python objects.
         self._parse = parser.__call__ if parser else None
 
-    def __call__(self, premises: tf.Tensor, hypotheses: tf.Tensor) -> tuple[Features, tf.Tensor]:
-        """Return the features, and for each pair whether it had to be shortened."""
+    def __call__(
+        self, premises: tf.Tensor, hypotheses: tf.Tensor, *, with_strings: bool = False
+    ) -> tuple[Features, tf.Tensor]:
+        """Return the features, and for each pair whether it had to be shortened.
+
+        `with_strings` adds `words` and, with a parser, `relations`, for people to read.
+        """
         size = tf.size(premises)
         # Text 2k is pair k's premise and text 2k + 1 its hypothesis, so that in every flat list
         # below a pair's entries follow one another.
@@ -71,15 +85,25 @@ class Preprocessor(tf.Module):
             "word_ids": word_ids,
             "overlaps": overlaps,
         }
+        strings = {"words": words.values}
         if self._parse:
             parses = self._parse(words, 2 * size)
             heads = parses.heads + tf.gather(word_starts, words.rows)
             flat["heads"] = tf.where(parses.heads < 0, -1, heads)
             flat["lemma_ids"], _ = _identify(fold(parses.lemmas), words)
+            flat["relation_ids"] = number_relations(parses.relations)
+            strings["relations"] = parses.relations
+        flat |= strings if with_strings else {}
         by_pair = words._replace(rows=words.rows // 2)
         features = {name: by_pair.by_text(values, size) for name, values in flat.items()}
         features |= self._pack(pieces, piece_places, piece_word_places, kept)
         return features, tf.reduce_any(tf.reshape(shortened, [-1, 2]), axis=1)
+
+    def with_parser(self, parser: Parser) -> "Preprocessor":
+        """A preprocessor with this one's tokenizer, and so its tables, and another parser."""
+        other = copy.copy(self)
+        other._parse = parser.__call__
+        return other
 
     def _share_room(self, counts: tf.Tensor) -> tf.Tensor:
         """How many pieces each text keeps: the premise loses its end first, down to a quarter."""
@@ -121,7 +145,7 @@ def pad(features: Features) -> dict[str, tf.Tensor]:
     dense = {}
     for name, rows in features.items():
         shape = tf.stack([rows.nrows(), tf.maximum(rows.bounding_shape(1), 1)])
-        padded = rows.to_tensor(PADDING.get(name, 0), shape=shape)
+        padded = rows.to_tensor(PADDING.get(name), shape=shape)
         dense[name] = tf.ensure_shape(padded, [None, None])
     return dense
 

@@ -8,7 +8,7 @@ from typing import Any
 class Vocabulary:
     """Everything needed to give a backbone its own piece ids."""
 
-    kind: str  # "wordpiece" or "bpe"
+    kind: str  # "wordpiece", "bpe" or "unigram"
     pieces: list[str]  # by id
     start: str
     separator: str
@@ -25,6 +25,9 @@ class Vocabulary:
     # BPE
     merges: list[str] = field(default_factory=list)
     add_prefix_space: bool = False
+    # Unigram: each piece's log-probability, and SentencePiece's normalisation table in base64
+    scores: list[float] = field(default_factory=list)
+    character_map: str = ""
 
     def ids(self) -> dict[str, int]:
         """Each piece's id."""
@@ -39,6 +42,11 @@ def bert_vocabulary(pieces: list[str], **options: Any) -> Vocabulary:
     """A WordPiece vocabulary with BERT's markers."""
     options = {"reserved": [marker for marker in BERT_MARKERS if marker in pieces]} | options
     return Vocabulary("wordpiece", pieces, "[CLS]", "[SEP]", "[UNK]", **options)
+
+
+def deberta_vocabulary(pieces: list[str], scores: list[float], **options: Any) -> Vocabulary:
+    """A unigram vocabulary with BERT's markers."""
+    return Vocabulary("unigram", pieces, "[CLS]", "[SEP]", "[UNK]", scores=scores, **options)
 
 
 def roberta_vocabulary(pieces: list[str], merges: list[str], **options: Any) -> Vocabulary:

@@ -1,0 +1,33 @@
+"""LoRA (Hu et al. 2022): a trained change of low rank to a frozen kernel."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable(package="tfnli")
+class LowRankAdapter(keras.layers.Layer):
+    """`x A B`, to be added to `x W`. `B` starts at zero.
+
+    Keras's own `enable_lora` forms `W + A B`, whose gradient costs as much as training `W`.
+    """
+
+    def __init__(self, input_dim: int, output_dim: int, rank: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.input_dim, self.output_dim, self.rank = input_dim, output_dim, rank
+        spread = keras.initializers.VarianceScaling()
+        self.down = self.add_weight(shape=(input_dim, rank), initializer=spread, name="down")
+        self.up = self.add_weight(shape=(rank, output_dim), initializer="zeros", name="up")
+        self.built = True
+
+    def call(self, rows: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(tf.matmul(rows, self.down), self.up)
+
+    def merge_into(self, kernel: keras.Variable) -> None:
+        """Add `A B` to `kernel`, after which the adapter is not needed."""
+        kernel.assign(kernel.numpy() + (self.down.numpy() @ self.up.numpy()).reshape(kernel.shape))
+
+    def get_config(self) -> dict[str, Any]:
+        sizes = {"input_dim": self.input_dim, "output_dim": self.output_dim, "rank": self.rank}
+        return {**super().get_config(), **sizes}
