@@ -1,6 +1,6 @@
 """Score a model on the public sets that docs/model_card.md reports.
 
-    python benchmarks/accuracy.py --data=$DATA --model=robust --output=benchmarks/results/robust.json
+    python benchmarks/accuracy.py --data=$DATA --model=robust --output=scores.json
 
 A set that --output already holds is skipped, so a killed run resumes. `NAME:N` scores N pairs that
 are spread evenly over the set.

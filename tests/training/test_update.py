@@ -4,7 +4,8 @@ import pytest
 import tensorflow as tf
 
 from tfnli.training.config import Optimization
-from tfnli.training.update import Updater, losses
+from tfnli.training.objective import losses
+from tfnli.training.update import Updater
 
 INPUTS = np.random.default_rng(0).normal(size=(6, 4)).astype("float32")
 TARGETS = np.eye(3, dtype="float32")[[0, 1, 2, 2, 1, 0]]

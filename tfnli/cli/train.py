@@ -11,7 +11,7 @@ from tfnli.cli.data_flags import define_data_flags, read_options
 from tfnli.cli.option_flags import define_options, option_values
 from tfnli.errors import UserError
 from tfnli.models.config import Architecture
-from tfnli.training import Optimization, TrainingConfig, train
+from tfnli.training import Optimization, Robustness, TrainingConfig, train
 from tfnli.training.cluster import LostWorkerError
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _MAX_RESTARTS = 20
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     """Declare the command's flags."""
-    for options in (TrainingConfig, Architecture, Optimization):
+    for options in (TrainingConfig, Architecture, Optimization, Robustness):
         define_options(flags, options)
     define_data_flags(flags)
 
@@ -32,6 +32,7 @@ def make_config(flags: absl_flags.FlagValues) -> TrainingConfig:
         **option_values(flags, TrainingConfig),
         architecture=Architecture(**option_values(flags, Architecture)),
         optimization=Optimization(**option_values(flags, Optimization)),
+        robustness=Robustness(**option_values(flags, Robustness)),
         read_options=read_options(flags),
     )
 
@@ -54,7 +55,7 @@ def run(flags: absl_flags.FlagValues) -> None:
 def _start_again(config: TrainingConfig) -> NoReturn:
     """Replace this process by a new one, which waits for the other workers and resumes."""
     restarts = int(os.environ.get("TFNLI_RESTARTS", "0"))
-    if restarts >= _MAX_RESTARTS or "-" in (config.train_data, config.eval_data):
+    if restarts >= _MAX_RESTARTS or "-" in config.sources:
         raise UserError("lost another worker. Start all workers again: the run will resume.")
     logger.warning("lost another worker; starting again from the last checkpoint")
     os.environ["TFNLI_RESTARTS"] = str(restarts + 1)

@@ -73,6 +73,12 @@ class Backbone:
             adapter.merge_into(kernels[name])
         return Backbone(dataclasses.replace(self.config, lora_rank=rank), self.model)
 
+    def switch_dropout_off(self, network: keras.Model) -> None:
+        """Train this backbone, as a part of `network`, without its dropout."""
+        for layer in network.get_layer("transformer")._flatten_layers():
+            if isinstance(layer, keras.layers.Dropout):
+                layer.rate = 0.0
+
     def _kernels(self) -> dict[str, keras.Variable]:
         return {
             f"{index}_{part}": layer.kernel

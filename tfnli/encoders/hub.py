@@ -21,6 +21,11 @@ _FILES = [
 ]
 
 
+def model_files(folder: Path) -> list[Path]:
+    """The files of a checkpoint that tfnli reads."""
+    return sorted({path for pattern in _FILES for path in folder.glob(pattern)})
+
+
 def download(name: str) -> Path:
     """The local folder of `hf://ORG/NAME` or `hf://ORG/NAME@REVISION`, fetched if need be."""
     from huggingface_hub import snapshot_download

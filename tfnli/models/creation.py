@@ -21,11 +21,12 @@ def new_model(
     *,
     max_length: int | None = None,
     parser: str | None = None,
+    lora_rank: int = 0,
 ) -> Model:
     """Untrained layers, exactly as in the papers, on `encoder`."""
     backbone = encoder.backbone.config
     config = ModelConfig(backbone, architecture, tuple(labels), backbone.max_length)
-    return _build(config, encoder, max_length, parser, SHIPPED_WEIGHTS)
+    return _build(config, encoder, max_length, parser, SHIPPED_WEIGHTS, lora_rank)
 
 
 def extend_model(
@@ -34,6 +35,7 @@ def extend_model(
     *,
     max_length: int | None = None,
     parser: str | None = None,
+    lora_rank: int = 0,
 ) -> Model:
     """A model that predicts exactly as `start` does, with `architecture`'s layers added.
 
@@ -54,7 +56,8 @@ def extend_model(
             logger.warning("--model keeps its own layers, so it has %s", " ".join(differences))
         config = dataclasses.replace(config, architecture=own)
 
-    model = _build(config, start.encoder, max_length, parser, start.parser_file)
+    model = _build(config, start.encoder, max_length, parser, start.parser_file, lora_rank)
+    model.temperature = start.temperature
     trained = {weight.path: weight for weight in start.network.weights}
     for weight in model.network.weights:
         if weight.path in trained and trained[weight.path] is not weight:
@@ -68,6 +71,7 @@ def _build(
     max_length: int | None,
     parser: str | None,
     parser_file: Path,
+    lora_rank: int,
 ) -> Model:
     if max_length and max_length > config.backbone.max_length:
         raise UserError(
@@ -77,8 +81,11 @@ def _build(
     parser = parser or config.parser or GraphParser.name
     if parser != GraphParser.name and not parser.startswith("spacy:"):
         parser, parser_file = GraphParser.name, Path(parser).expanduser()
+    if lora_rank:
+        encoder = dataclasses.replace(encoder, backbone=encoder.backbone.with_lora(lora_rank))
     config = dataclasses.replace(
         config,
+        backbone=encoder.backbone.config,
         max_length=max_length or config.max_length,
         parser=parser if config.architecture.syntax_layers else None,
     )

@@ -10,6 +10,7 @@ from tfnli.models.config import Architecture, ModelConfig
 from tfnli.models.files import read_model
 from tfnli.models.locate import Source
 from tfnli.models.model import Model
+from tfnli.models.presets import read_preset
 
 
 def load_source(source: Source, model_labels: Sequence[str] = ()) -> Model:
@@ -19,10 +20,10 @@ def load_source(source: Source, model_labels: Sequence[str] = ()) -> Model:
             f"{source.name} is an export, which can only predict. "
             "Give the run directory or checkpoint that it was made from."
         )
-    if source.kind == "run":
+    if source.kind in ("run", "preset"):
         if model_labels:
             raise UserError(f"{source.name} names its own labels. Leave out --model_labels.")
-        return read_model(source.folder)
+        return (read_model if source.kind == "run" else read_preset)(source.folder)
 
     head = import_head(source.folder)
     if head is None:

@@ -8,6 +8,8 @@ from tfnli.encoders import hub
 from tfnli.errors import UserError
 
 MODEL_FILE = "model.json"
+PRESET_FILE = "preset.json"
+SHIPPED_PRESETS = Path(__file__).parents[1] / "presets"
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Source:
     """A model's folder, and which kind of folder it is."""
 
     name: str
-    kind: Literal["run", "export", "checkpoint"]
+    kind: Literal["run", "preset", "export", "checkpoint"]
     folder: Path
 
 
@@ -25,14 +27,20 @@ def locate(name: str | Path) -> Source:
     folder = hub.download(name) if name.startswith(hub.PREFIX) else Path(name).expanduser()
     if (folder / MODEL_FILE).is_file():
         return Source(name, "run", folder)
+    if (folder / PRESET_FILE).is_file():
+        return Source(name, "preset", folder)
     if (folder / "config.json").is_file():
         return Source(name, "checkpoint", folder)
     exports = [file for file in folder.glob("*/saved_model.pb") if file.parent.name.isdecimal()]
     if exports or (folder / "saved_model.pb").is_file():
         return Source(name, "export", folder)
+    presets = sorted(path.parent.name for path in SHIPPED_PRESETS.glob(f"*/{PRESET_FILE}"))
+    if name in presets:
+        return Source(name, "preset", SHIPPED_PRESETS / name)
     cause = "holds no model" if folder.exists() else "does not exist"
     on_hub = f"hf://{name}" if name.count("/") == 1 and not folder.parent.exists() else None
     raise UserError(
         f"{name} {cause}. Give a run directory, an export directory, a folder with a Hugging Face "
-        f"checkpoint, or {on_hub or 'hf://ORG/NAME'} for one on the hub."
+        f"checkpoint, {on_hub or 'hf://ORG/NAME'} for one on the hub, or a preset: "
+        f"{', '.join(presets)}."
     )

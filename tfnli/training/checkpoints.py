@@ -8,6 +8,7 @@ from typing import Any
 
 from tfnli import weights
 from tfnli.errors import UserError
+from tfnli.models import files
 from tfnli.models.model import Model
 from tfnli.storage import staged
 from tfnli.training.update import Updater
@@ -18,7 +19,7 @@ class Progress:
     """How far a run has come. With the seed, `step` fixes the position in the data."""
 
     step: int = 0
-    evaluations: list[dict[str, Any]] = field(default_factory=list)  # step, accuracy, loss
+    evaluations: list[dict[str, Any]] = field(default_factory=list)  # step, accuracy, loss, ...
     train_loss: float | None = None  # a running mean
     pairs: int = 0
     seconds: float = 0.0  # spent in updates
@@ -38,7 +39,7 @@ def save(path: Path, model: Model, updater: Updater, progress: Progress) -> None
     """Replace the checkpoint at `path`; a kill at any moment leaves the old one or the new."""
     arrays = weights.by_name(model.network.weights)
     arrays |= {f"trainer/{i}": variable.numpy() for i, variable in enumerate(updater.state)}
-    metadata = {
+    metadata = files.metadata(model) | {
         "progress": json.dumps(dataclasses.asdict(progress)),
         "loss_scale": repr(updater.loss_scale),
     }

@@ -24,6 +24,10 @@ class Optimization(Options):
     learning_rate: float = option(1e-4, "the peak rate of all but the backbone", minimum=0)
     backbone_learning_rate: float = option(3e-5, "the backbone's peak rate", minimum=0)
     freeze_backbone: bool = option(False, "do not train the backbone; compute its states once")
+    lora_rank: int = option(
+        0, "freeze the backbone, and train adapters of this rank at its rate (LoRA)", minimum=0
+    )
+    backbone_dropout: bool = option(True, "use the backbone's own dropout in training")
     warmup: float = option(0.1, "the share of updates in which the rate rises", minimum=0, below=1)
     decay: str = option("linear", "how it then falls", choices=("linear", "cosine", "none"))
     weight_decay: float = option(0.01, "AdamW's decay of matrices", minimum=0)
@@ -36,12 +40,49 @@ class Optimization(Options):
     length_buckets: int = option(5, "the most groups of similar length to batch in", minimum=1)
     seed: int = option(0, "the seed of initialisation, order and dropout", minimum=0, below=2**31)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lora_rank and self.freeze_backbone:
+            raise UserError(
+                "--lora_rank trains adapters in the backbone. Give --nofreeze_backbone."
+            )
+
+
+@dataclass(frozen=True)
+class Robustness(Options):
+    """Measures against shortcuts and against forgetting. Each field is a flag of `tfnli train`."""
+
+    augment: int = option(0, "add this many pairs, made from the sentences' parses", minimum=0)
+    augment_from: tuple[str, ...] = option(
+        (), "the files whose sentences --augment uses; by default the training pairs"
+    )
+    debias: str = option(
+        "none",
+        "how to discount the pairs that --bias_model gets right",
+        choices=("none", "reweight", "product_of_experts"),
+    )
+    bias_model: str = option(
+        "overlap", "all that the bias model sees", choices=("overlap", "hypothesis")
+    )
+    distillation: float = option(
+        0.0, "the share of a given pair's loss that holds it to --model's answer, to 1", minimum=0
+    )
+    calibrate: bool = option(False, "scale probabilities by the temperature that fits --eval_data")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.distillation > 1:
+            raise UserError(f"--distillation={self.distillation} is a share: give at most 1.")
+        if self.distillation == 1 and self.debias != "none":
+            raise UserError("--distillation=1 leaves no label loss to --debias. Give less than 1.")
+
 
 @dataclass(frozen=True)
 class TrainingConfig(Options):
     """A whole run. Each field that is not a group of its own is a flag of `tfnli train`."""
 
     train_data: str = option("", "the pairs to train on: a file, - or tfds:NAME:SPLIT")
+    more_train_data: tuple[str, ...] = option((), "further sources of pairs to train on")
     eval_data: str | None = option(None, "the pairs that choose the best checkpoint")
     output_dir: str = option("", "the run directory; the same command resumes it")
     encoder: str | None = option(
@@ -58,7 +99,7 @@ class TrainingConfig(Options):
         None, "the most pieces in a pair; by default the encoder's or model's own", minimum=8
     )
     max_train_pairs: int | None = option(
-        None, "use only the first pairs of --train_data", minimum=1
+        None, "use only the first pairs of each source of training pairs", minimum=1
     )
     max_eval_pairs: int | None = option(None, "use only the first pairs of --eval_data", minimum=1)
     eval_steps: int = option(0, "updates between evaluations; 0 for one an epoch", minimum=0)
@@ -70,9 +111,19 @@ class TrainingConfig(Options):
         choices=("auto", "on", "off"),
     )
     num_cpu_replicas: int = option(0, "try MirroredStrategy on this many logical CPUs", minimum=0)
+    preset_dir: str | None = option(
+        None, "at the end, also write what was added to the checkpoint --model as a small preset"
+    )
     architecture: Architecture = field(default_factory=Architecture)
     optimization: Optimization = field(default_factory=Optimization)
+    robustness: Robustness = field(default_factory=Robustness)
     read_options: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def sources(self) -> list[str]:
+        """Every DATA that the run reads."""
+        others = [*self.more_train_data, *self.robustness.augment_from]
+        return [self.train_data, *filter(None, [self.eval_data]), *others]
 
     @property
     def folder(self) -> Path:
@@ -92,5 +143,15 @@ class TrainingConfig(Options):
             )
         if self.patience and not self.eval_data:
             raise UserError("--patience needs --eval_data to watch. Give it, or --patience=0.")
-        if self.train_data == self.eval_data == "-":
-            raise UserError("standard input can be read once. Give --eval_data as a file.")
+        if self.robustness.calibrate and not self.eval_data:
+            raise UserError("--calibrate needs --eval_data to fit. Give it, or --nocalibrate.")
+        if self.robustness.distillation and not self.model:
+            raise UserError("--distillation needs a --model to hold to. Give one, or 0.")
+        keeps_backbone = self.optimization.lora_rank or self.optimization.freeze_backbone
+        if self.preset_dir and not (self.model and keeps_backbone):
+            raise UserError(
+                "a preset holds no backbone, so --preset_dir needs a Hugging Face checkpoint as "
+                "--model, and --lora_rank or --freeze_backbone."
+            )
+        if self.sources.count("-") > 1:
+            raise UserError("standard input can be read once. Give the other data as files.")

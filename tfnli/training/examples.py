@@ -34,6 +34,7 @@ class Examples:
         counts: `(pairs, 2)`, each pair's length on those axes.
         digest: a hash of what the backbone reads.
         states: if set, the backbone's states of all pairs, one after another: `(pieces, dim)`.
+        loss_terms: further arrays with one row a pair, which go into each batch.
     """
 
     def __init__(self, model: Model, pairs: Spool, name: str) -> None:
@@ -43,6 +44,7 @@ class Examples:
         self._offsets = np.zeros((len(pairs), 2), np.int64)
         self.targets = np.zeros((len(pairs), len(model.config.labels)), bool)
         self.states: np.ndarray | None = None
+        self.loss_terms: dict[str, np.ndarray] = {}
         self._hash = hashlib.sha256()
 
         remaining, shortened, first_place = iter(pairs), 0, ""
@@ -68,6 +70,7 @@ class Examples:
     def read(self, indices: np.ndarray, width: int = 0) -> dict[str, np.ndarray]:
         """A batch with both axes padded to `width`, or each to what it needs."""
         batch = {TARGETS: self.targets[indices].astype(np.float32)}
+        batch |= {name: values[indices] for name, values in self.loss_terms.items()}
         for axis, names in enumerate(self.names):
             counts = self.counts[indices, axis]
             block = np.empty((len(indices), width or max(counts.max(), 1), len(names)), np.int32)

@@ -15,17 +15,18 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from tfnli.errors import UserError
 from tfnli.models import files
-from tfnli.models.model import Model, call
+from tfnli.models.model import Model
 from tfnli.storage import write_json
 from tfnli.training import checkpoints
-from tfnli.training.batches import TrainingBatches, sorted_batches
+from tfnli.training.batches import TrainingBatches
 from tfnli.training.checkpoints import Progress
 from tfnli.training.config import TrainingConfig
 from tfnli.training.devices import Devices
-from tfnli.training.examples import TARGETS, Examples
+from tfnli.training.examples import Examples
 from tfnli.training.interruption import deferred_signals
 from tfnli.training.schedule import rate_factor
-from tfnli.training.update import Outcome, Updater, losses
+from tfnli.training.update import Outcome, Updater
+from tfnli.training.validation import Validation
 
 logger = logging.getLogger(__name__)
 
@@ -71,13 +72,9 @@ class Loop:
             network, backbone_weights, settings, devices.strategy, xla=self._xla
         )
 
-        self._eval_batches = None
+        self._validation = None
         if "eval" in examples:
-            self._eval_batches = sorted_batches(
-                examples["eval"], settings.batch_size, devices.worker
-            )
-            spec = self._eval_batches.element_spec[1]
-            self._logits = tf.function(lambda b: call(network, b), [spec], autograph=False)
+            self._validation = Validation(network, examples["eval"], settings.batch_size, devices)
         self._board = tf.summary.create_noop_writer()
         if self._writes:
             self._board = tf.summary.create_file_writer(str(self._folder / "tensorboard"))
@@ -188,21 +185,17 @@ class Loop:
         )
 
     def _evaluate(self) -> None:
-        if self._eval_batches is None:
+        if self._validation is None:
             return
-        pairs = right = loss = 0.0
-        for _, batch in self._eval_batches:
-            logits, targets = self._logits(batch), batch[TARGETS]
-            pairs += len(logits)
-            right += float(tf.reduce_sum(tf.gather(targets, tf.argmax(logits, -1), batch_dims=1)))
-            loss += float(tf.reduce_sum(losses(logits, targets)))
-        pairs, right, loss = self._devices.sum_over_workers([pairs, right, loss])
-        accuracy, mean_loss = right / pairs, loss / pairs
+        accuracy, mean_loss, temperature = self._validation()
         step = self._progress.step
         if not math.isfinite(mean_loss):
             logger.warning("step %d: the eval loss is not a number; not kept as best", step)
             return
-        self._progress.evaluations.append({"step": step, "accuracy": accuracy, "loss": mean_loss})
+        record = {"step": step, "accuracy": accuracy, "loss": mean_loss}
+        if self._config.robustness.calibrate:
+            record["temperature"] = self._model.temperature = temperature
+        self._progress.evaluations.append(record)
         self._plot("eval", accuracy=accuracy, loss=mean_loss)
         note = " (best so far)" * self._is_at_best()
         logger.info("step %d: eval accuracy %.4f, loss %.4f%s", step, accuracy, mean_loss, note)

@@ -3,8 +3,11 @@
 import contextlib
 import json
 import logging
+from pathlib import Path
+from typing import Any
 
 import keras
+import numpy as np
 
 from tfnli.data.labels import label_set
 from tfnli.encoders.sources import load_encoder
@@ -14,15 +17,17 @@ from tfnli.models.creation import extend_model, new_model
 from tfnli.models.loading import load_source
 from tfnli.models.locate import locate
 from tfnli.models.model import Model
+from tfnli.models.presets import write_preset
 from tfnli.runtime import precision
 from tfnli.storage import write_json
-from tfnli.training import run_directory
+from tfnli.training import run_directory, teacher
 from tfnli.training.checkpoints import Progress
 from tfnli.training.cluster import Worker
 from tfnli.training.config import TrainingConfig
 from tfnli.training.devices import Devices
 from tfnli.training.examples import Examples
 from tfnli.training.loop import Loop, count_trainable
+from tfnli.training.objective import loss_terms
 from tfnli.training.spool import Spool
 from tfnli.training.state_cache import cache_states
 
@@ -47,9 +52,17 @@ def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progr
         keras.utils.set_random_seed(config.optimization.seed)
         with devices.strategy.scope(), precision(config.optimization.precision):
             if resuming:
-                model = files.read_model(config.folder, files.LAST_FILE)
+                start, model = (
+                    None,
+                    files.read_model(config.folder, files.LAST_FILE, keep_adapters=True),
+                )
             else:
-                model = _starting_model(config, sets["train"])
+                start = (
+                    load_source(locate(config.model), config.model_labels) if config.model else None
+                )
+                model = _starting_model(config, start, sets["train"])
+        if not config.optimization.backbone_dropout:
+            model.encoder.backbone.switch_dropout_off(model.network)
         examples = {
             name: stack.enter_context(contextlib.closing(Examples(model, pairs, name)))
             for name, pairs in sets.items()
@@ -58,6 +71,12 @@ def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progr
             write_json(config.folder / run_directory.RUN_FILE, record)
         if worker.is_chief and not resuming:
             files.write_description(model, config.folder)
+        examples["train"].loss_terms = loss_terms(
+            config.robustness,
+            sets["train"],
+            examples["train"].targets,
+            _teacher_logits(config, start, sets["train"], worker),
+        )
 
         network = model.network
         if config.optimization.freeze_backbone:
@@ -70,23 +89,40 @@ def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progr
             f"{count_trainable(network):,}",
             f"{model.network.count_params():,}",
         )
-        return Loop(config, model, network, examples, devices).run(resuming=resuming)
+        progress = Loop(config, model, network, examples, devices).run(resuming=resuming)
+    if config.preset_dir and worker.is_chief:
+        write_preset(config.folder, locate(str(config.model)), Path(config.preset_dir).expanduser())
+    return progress
 
 
-def _starting_model(config: TrainingConfig, pairs: Spool) -> Model:
-    if config.model:
+def _starting_model(config: TrainingConfig, start: Model | None, pairs: Spool) -> Model:
+    options: dict[str, Any] = {
+        "max_length": config.max_length,
+        "parser": config.parser,
+        "lora_rank": config.optimization.lora_rank,
+    }
+    if start is not None:
         if config.encoder:
             logger.info("--model brings its own encoder, in place of %s", config.encoder)
-        start = load_source(locate(config.model), config.model_labels)
-        return extend_model(
-            start, config.architecture, max_length=config.max_length, parser=config.parser
-        )
-    labels = label_set(pairs)
+        return extend_model(start, config.architecture, **options)
+    labels = label_set(pairs.given())
     texts = (text for pair in pairs for text in (pair.premise, pair.hypothesis))
     encoder = load_encoder(str(config.encoder), texts)
-    return new_model(
-        encoder, config.architecture, labels, max_length=config.max_length, parser=config.parser
-    )
+    return new_model(encoder, config.architecture, labels, **options)
+
+
+def _teacher_logits(
+    config: TrainingConfig, start: Model | None, pairs: Spool, worker: Worker
+) -> np.ndarray | None:
+    if not config.robustness.distillation:
+        return None
+    path = config.folder / teacher.TEACHER_FILE
+    if start is None:
+        return teacher.read_logits(path)
+    logits = teacher.teacher_logits(start, pairs)
+    if worker.is_chief:
+        teacher.write_logits(path, logits)
+    return logits
 
 
 def _freeze(model: Model, examples: dict[str, Examples]) -> keras.Model:

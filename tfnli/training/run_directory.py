@@ -28,7 +28,7 @@ _PACKAGES = (
     *("tensorflow", "tensorflow-text", "keras", "keras-nlp", "spektral", "spacy"),
     *("tensorflow-datasets", "numpy"),
 )
-_PLACES = ("output_dir", "train_data", "eval_data")
+_PLACES = ("output_dir", "preset_dir", "train_data", "more_train_data", "eval_data", "augment_from")
 # A resumed run may differ in these. Data is compared by content, so it may move.
 _MAY_CHANGE = {
     *(*_PLACES, "max_train_pairs", "max_eval_pairs"),
@@ -106,4 +106,6 @@ def check_same_run(folder: Path, record: dict[str, Any]) -> None:
 
 def _flags(settings: dict[str, Any]) -> dict[str, Any]:
     flags = {name: value for name, value in settings.items() if not isinstance(value, dict)}
-    return flags | settings["architecture"] | settings["optimization"]
+    return (
+        flags | settings["architecture"] | settings["optimization"] | settings.get("robustness", {})
+    )

@@ -1,6 +1,8 @@
 """Labelled pairs on disk, so that a data set of any size, or stdin, can be read more than once."""
 
+import itertools
 import json
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -15,10 +17,26 @@ def scratch_file() -> IO[bytes]:
 
 
 class Spool:
-    """A copy of `pairs`, without their other fields. One reader may go through it at a time."""
+    """A copy of `pairs`, without their other fields. One reader may go through it at a time.
+
+    The first `num_given` are the user's; any others come from `add_augmented`.
+    """
 
     def __init__(self, pairs: Iterable[Pair]) -> None:
         self._file, self._count = scratch_file(), 0
+        self._append(pairs)
+        self.num_given = self._count
+
+    def add_augmented(self, pairs: Iterable[Pair]) -> None:
+        """Append pairs that augmentation made."""
+        self._append(pairs)
+
+    def given(self) -> Iterator[Pair]:
+        """The user's own pairs."""
+        return itertools.islice(self, self.num_given)
+
+    def _append(self, pairs: Iterable[Pair]) -> None:
+        self._file.seek(0, os.SEEK_END)
         for pair in pairs:
             line = json.dumps([pair.premise, pair.hypothesis, pair.label, pair.place])
             self._file.write(f"{line}\n".encode())

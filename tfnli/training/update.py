@@ -16,7 +16,7 @@ from tfnli.encoders.packing import packing_into
 from tfnli.models.model import call
 from tfnli.training.batches import ROWS, WEIGHTS, Batch
 from tfnli.training.config import Optimization
-from tfnli.training.examples import TARGETS
+from tfnli.training.objective import training_losses
 
 _INITIAL_LOSS_SCALE = 2.0**10
 _LOSS_SCALE_GROWTH = 2 ** (1 / 1000)  # doubles in a thousand updates
@@ -29,12 +29,6 @@ class Outcome(NamedTuple):
     gradient_norm: float
     pairs: int
     diverged: bool
-
-
-def losses(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """Cross-entropy of each pair, against the total probability of the classes that are right."""
-    right = tf.where(targets > 0, logits, logits.dtype.min)
-    return tf.reduce_logsumexp(logits, axis=-1) - tf.reduce_logsumexp(right, axis=-1)
 
 
 class Updater:
@@ -126,7 +120,7 @@ class Updater:
             tape.watch(trained)
             with packing_into(tf.size(batch[ROWS])):
                 logits = call(self._network, batch, training=True)
-            loss = tf.reduce_sum(losses(logits, batch[TARGETS]) * batch[WEIGHTS])
+            loss = tf.reduce_sum(training_losses(logits, batch) * batch[WEIGHTS])
             scaled = loss * loss_scale
         gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(scaled, trained)]
         seeds = [scope.get_current_value(variable) for variable in self._seeds]

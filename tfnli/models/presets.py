@@ -1,0 +1,84 @@
+"""A preset: the weights that a run added to a published checkpoint, without that checkpoint."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+import tfnli
+from tfnli import weights
+from tfnli.encoders import hub
+from tfnli.encoders.backbone import Backbone
+from tfnli.encoders.hugging_face import import_encoder
+from tfnli.errors import UserError
+from tfnli.formats import FORMAT_VERSION, check_format
+from tfnli.models import files
+from tfnli.models.config import ModelConfig
+from tfnli.models.locate import PRESET_FILE, Source, locate
+from tfnli.models.model import Model
+from tfnli.storage import read_json, staged, write_json
+from tfnli.text.graph_parser import SHIPPED_WEIGHTS
+
+WEIGHTS_FILE = "weights.safetensors"
+
+
+def write_preset(run: Path, base: Source, folder: Path) -> None:
+    """Write the model in `run`, whose backbone is still that of the checkpoint `base`."""
+    model = files.read_model(run, keep_adapters=True)
+    frozen = {weight.path for weight in model.encoder.backbone.model.weights}
+    arrays = weights.by_name(w for w in model.network.weights if w.path not in frozen)
+    folder.mkdir(parents=True, exist_ok=True)
+    with staged(folder / WEIGHTS_FILE) as staging:
+        halves = {name: array.astype(np.float16) for name, array in arrays.items()}
+        weights.write_arrays(staging, halves, files.metadata(model))
+    if model.config.parser and _sha256(model.parser_file) != _sha256(SHIPPED_WEIGHTS):
+        files.write_parser(model, folder)
+    name = str(base.folder.resolve())
+    if base.name.startswith(hub.PREFIX):
+        name = f"{base.name.partition('@')[0]}@{base.folder.name}"  # a snapshot is named its commit
+    hashes = {path.name: _sha256(path) for path in hub.model_files(base.folder)}
+    description = {
+        "format_version": FORMAT_VERSION,
+        "tfnli": tfnli.__version__,
+        "base": {"name": name, "sha256": hashes},
+        "parser_sha256": _sha256(model.parser_file) if model.config.parser else None,
+        "model": model.config.to_json(),
+    }
+    write_json(folder / PRESET_FILE, description)
+
+
+def read_preset(folder: Path) -> Model:
+    """Fetch the preset's checkpoint, check it, and add the preset's weights."""
+    path = folder / PRESET_FILE
+    description = read_json(path)
+    check_format(description, path)
+    try:
+        config = ModelConfig.from_json(description["model"])
+        name, hashes = description["base"]["name"], description["base"]["sha256"]
+    except (KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+    base = locate(name).folder
+    expected = {base / file: digest for file, digest in hashes.items()}
+    own_parser = folder / files.PARSER_FILE
+    parser_file = own_parser if own_parser.exists() else SHIPPED_WEIGHTS
+    if config.parser:
+        expected[parser_file] = description.get("parser_sha256")
+    for file, digest in expected.items():
+        if not file.is_file() or _sha256(file) != digest:
+            raise UserError(
+                f"{file} is not the file that the preset {folder.name} was trained with: its "
+                f"SHA-256 should be {digest}. Delete it and the file that it links to, if it was "
+                "downloaded, so that it is fetched again; else restore it from a copy."
+            )
+    encoder = import_encoder(base)
+    encoder = dataclasses.replace(
+        encoder, backbone=Backbone(config.backbone, encoder.backbone.model)
+    )
+    given = encoder.backbone.model.weights
+    return files.assemble(config, encoder, folder / WEIGHTS_FILE, parser_file, given=given)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,61 @@
+"""Parse a data set's sentences with spaCy, once: augmentation needs tags and names too."""
+
+import contextlib
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from tfnli.errors import UserError
+from tfnli.storage import cache_dir, staged
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+
+PIPELINE = "en_core_web_sm"
+_SENTENCES_PER_FILE = 2000
+# Written English of a moderate length. The parser is unreliable on transcripts and fragments.
+_CLEAN = re.compile(r"[A-Z][\w ,'$%.-]{10,260}[\w%]\.?")
+
+
+def is_clean(text: str) -> bool:
+    """Whether `text` is worth parsing."""
+    return bool(_CLEAN.fullmatch(text)) and "  " not in text and " ," not in text
+
+
+def parse(texts: Iterable[str]) -> dict[str, "Doc"]:
+    """The parse of each distinct text that is one clean sentence."""
+    import spacy
+
+    try:
+        nlp = spacy.load(PIPELINE)
+    except OSError:
+        raise UserError(
+            f"augmentation needs spaCy's {PIPELINE}: python -m spacy download {PIPELINE}"
+        ) from None
+    distinct = [text for text in dict.fromkeys(texts) if is_clean(text)]
+    parses = {}
+    with tqdm(desc="parsing", total=len(distinct), unit=" sentences", delay=5, leave=False) as bar:
+        for start in range(0, len(distinct), _SENTENCES_PER_FILE):
+            chunk = distinct[start : start + _SENTENCES_PER_FILE]
+            parses.update(zip(chunk, _through_cache(nlp, chunk), strict=True))
+            bar.update(len(chunk))
+    return {text: doc for text, doc in parses.items() if len(list(doc.sents)) == 1}
+
+
+def _through_cache(nlp: "Language", texts: list[str]) -> Iterator["Doc"]:
+    from spacy.tokens import DocBin
+
+    key = hashlib.sha256(json.dumps([PIPELINE, nlp.meta["version"], texts]).encode()).hexdigest()
+    path = cache_dir("parses") / f"{key[:32]}.spacy"
+    with contextlib.suppress(OSError, ValueError, zlib.error):
+        return DocBin().from_disk(path).get_docs(nlp.vocab)
+    docs = DocBin(docs=nlp.pipe((t if t.endswith(".") else f"{t}." for t in texts), batch_size=256))
+    with staged(path) as staging:
+        docs.to_disk(staging)
+    return docs.get_docs(nlp.vocab)
