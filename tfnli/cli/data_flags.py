@@ -9,25 +9,28 @@ from tfnli.data import ReadOptions
 from tfnli.data.options import QUOTINGS
 
 
-def define_data_flags(flags: absl_flags.FlagValues) -> None:
-    """Define one flag for each field of `ReadOptions`."""
+def define_data_flags(flags: absl_flags.FlagValues, kind: type[ReadOptions] = ReadOptions) -> None:
+    """Define a flag for each field of `kind` that bears on its rows. Only pairs have labels."""
+    labelled = kind is ReadOptions
     strings = {
-        "premise_column": "the column of premises, if it has no usual name",
-        "hypothesis_column": "the column of hypotheses, if it has no usual name",
-        "label_column": "the column of labels, if it has no usual name",
+        f"{role}_column": f"the column that holds the {role}, if it has no usual name"
+        for role in (*kind.roles, *["label"] * labelled)
+    }
+    strings |= {
         "encoding": "the file's text encoding, such as cp1252; detected if unset",
         "delimiter": "one character, or tab, comma, semicolon or pipe; detected if unset",
-        "sheet": "the sheet to read, if a workbook has several with pairs",
+        "sheet": "the sheet to read, if a workbook has several with data",
     }
     for name, text in strings.items():
         absl_flags.DEFINE_string(name, None, text, flag_values=flags)
-    absl_flags.DEFINE_list(
-        "label_names",
-        None,
-        "what labels 0, 1, 2 stand for (entailment,neutral,contradiction), or each value's name "
-        "(yes=entailment,no=non-entailment)",
-        flag_values=flags,
-    )
+    if labelled:
+        absl_flags.DEFINE_list(
+            "label_names",
+            None,
+            "what labels 0, 1, 2 stand for (entailment,neutral,contradiction), or each value's "
+            "name (yes=entailment,no=non-entailment)",
+            flag_values=flags,
+        )
     absl_flags.DEFINE_enum(
         "quoting",
         None,
@@ -43,9 +46,10 @@ def define_data_flags(flags: absl_flags.FlagValues) -> None:
     )
 
 
-def read_options(flags: absl_flags.FlagValues) -> ReadOptions:
+def read_options(
+    flags: absl_flags.FlagValues, kind: type[ReadOptions] = ReadOptions
+) -> ReadOptions:
     """The options that these flags stand for. An empty value, as in `--sheet=`, is unset."""
-    values: dict[str, Any] = {
-        field.name: flags[field.name].value for field in dataclasses.fields(ReadOptions)
-    }
-    return ReadOptions(**{name: value for name, value in values.items() if value not in ("", [])})
+    names = [field.name for field in dataclasses.fields(kind) if field.name in flags]
+    values: dict[str, Any] = {name: flags[name].value for name in names}
+    return kind(**{name: value for name, value in values.items() if value not in ("", [])})

@@ -1,5 +1,6 @@
-"""Which columns hold the premise, the hypothesis and the label."""
+"""Which columns hold the texts (such as a premise and a hypothesis) and the label."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,17 @@ _SENTENCE_COLUMNS = (
     ("texta", "textb"),
     ("premises", "hypotheses"),
 )
+_DOCUMENTS = "document doc context source article passage evidence premise text"
+_CLAIMS = "claim answer summary response statement hypothesis"
+_TEXTS = "text sentence content body message review comment tweet"
+_TEXT_COLUMNS: dict[tuple[str, ...], Sequence[tuple[str, ...]]] = {
+    ("premise", "hypothesis"): _SENTENCE_COLUMNS,
+    ("document", "claim"): [
+        *itertools.product(_DOCUMENTS.split(), _CLAIMS.split()),
+        ("documents", "claims"),
+    ],
+    ("text",): [(name,) for name in _TEXTS.split()],
+}
 _LABEL_COLUMNS = ("goldlabel", "label", "entailmentjudgment", "entailmentlabel", "labels", "gold")
 
 
@@ -49,46 +61,54 @@ def list_names(names: Iterable[str], most: int = 20) -> str:
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 
 
-def count_sentence_columns(names: Sequence[str], options: ReadOptions) -> int:
-    """How many of the two sentences these names provide for. A header scores 2."""
-    return sum(name is not None for name in _sentence_columns(names, options))
+def has_text_columns(names: Sequence[str], options: ReadOptions) -> bool:
+    """Whether these names provide for every role, as a header does."""
+    return None not in _text_columns(names, options)
+
+
+def choose_text_columns(names: Sequence[str], options: ReadOptions) -> tuple[str, ...]:
+    """A column for each role. A UserError says what is wrong; the caller knows where."""
+    found = _text_columns(names, options)
+    for role, given, name in zip(options.roles, options.named_columns, found, strict=True):
+        if name is None:
+            raise _missing(role, given, names, taken=found)
+        if found.count(name) > 1:
+            flags = " and ".join(f"--{role}_column" for role in options.roles)
+            raise UserError(
+                f"{name!r} cannot be both sentences. Give {flags} two of {list_names(names)}."
+            )
+        if not given:
+            _refuse_twins(role, name, names)
+    return tuple(map(str, found))
 
 
 def choose_columns(names: Sequence[str], options: ReadOptions, *, labelled: bool) -> Columns:
-    """Pick the columns. A UserError says what is wrong; the caller knows where."""
-    premise, hypothesis = _sentence_columns(names, options)
-    if premise is None:
-        raise _missing("premise", options.premise_column, names, taken=hypothesis)
-    if hypothesis is None:
-        raise _missing("hypothesis", options.hypothesis_column, names, taken=premise)
-    if premise == hypothesis:
+    """`choose_text_columns` for a pair, with its label."""
+    premise, hypothesis = choose_text_columns(names, options)
+    label = _label_column(names, options) if labelled else None
+    if label and not options.label_column:
+        _refuse_twins("label", label, names)
+    return Columns(premise, hypothesis, label)
+
+
+def _refuse_twins(role: str, name: str, names: Sequence[str]) -> None:
+    twins = [n for n in names if simplify(re.sub(r" \(\d+\)$", "", n)) == simplify(name)]
+    if len(twins) > 1:
         raise UserError(
-            f"{premise!r} cannot be both sentences. Give --premise_column and "
-            f"--hypothesis_column two of {list_names(names)}."
+            f"the {role} could be any of {list_names(twins)}.\n"
+            f"Choose one with --{role}_column={shlex.quote(name)}."
         )
-    columns = Columns(premise, hypothesis, _label_column(names, options) if labelled else None)
-    for role, name in columns._asdict().items():
-        if name is None or getattr(options, f"{role}_column"):
-            continue
-        twins = [n for n in names if simplify(re.sub(r" \(\d+\)$", "", n)) == simplify(name)]
-        if len(twins) > 1:
-            raise UserError(
-                f"the {role} could be any of {list_names(twins)}.\n"
-                f"Choose one with --{role}_column={shlex.quote(name)}."
-            )
-    return columns
 
 
-def _sentence_columns(names: Sequence[str], options: ReadOptions) -> tuple[str | None, str | None]:
+def _text_columns(names: Sequence[str], options: ReadOptions) -> list[str | None]:
     simple = {simplify(name): name for name in reversed(names)}
-    given = (options.premise_column, options.hypothesis_column)
-    premise, hypothesis = (find_column(name, names) if name else None for name in given)
-    known = _SENTENCE_COLUMNS if options.header else (("1", "2"),)
+    given = {n: find_column(name, names) for n, name in enumerate(options.named_columns) if name}
+    numbers = tuple(str(n) for n in range(1, len(options.roles) + 1))
     candidates = [
-        (premise if given[0] else simple.get(first), hypothesis if given[1] else simple.get(second))
-        for first, second in known
+        [given.get(n, simple.get(name)) for n, name in enumerate(known)]
+        for known in (_TEXT_COLUMNS[options.roles] if options.header else [numbers])
     ]
-    return min(candidates, key=lambda pair: pair.count(None))
+    return min(candidates, key=lambda columns: columns.count(None))
 
 
 def _label_column(names: Sequence[str], options: ReadOptions) -> str | None:
@@ -102,12 +122,14 @@ def _label_column(names: Sequence[str], options: ReadOptions) -> str | None:
     return next((simple[name] for name in _LABEL_COLUMNS if name in simple), None)
 
 
-def _missing(role: str, given: str | None, names: Sequence[str], taken: str | None) -> UserError:
+def _missing(
+    role: str, given: str | None, names: Sequence[str], taken: Sequence[str | None]
+) -> UserError:
     what = f"column {given!r}" if given else f"{role} column"
-    free = [name for name in names if name != taken and simplify(name) not in ("id", "index")]
+    free = [name for name in names if name not in taken and simplify(name) not in ("id", "index")]
     example = shlex.quote(free[0]) if free and len(free[0]) <= 40 else "NAME"
     fix = f"Name it with --{role}_column, as in --{role}_column={example}."
-    if any(name.count(" ") >= 3 for name in names):
+    if role == "text" or any(name.count(" ") >= 3 for name in names):
         fix += " If this row is data and not a header, add --noheader."
     elif len(names) == 1:
         fix += " If the row was not split into its columns, set --delimiter."

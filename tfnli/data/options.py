@@ -1,6 +1,7 @@
 """What a user can say about a file that the file does not say itself."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tfnli.errors import UserError
 
@@ -22,6 +23,8 @@ class ReadOptions:
         sheet: The name of a workbook's sheet.
     """
 
+    roles: ClassVar[tuple[str, ...]] = ("premise", "hypothesis")  # the texts that a row holds
+
     premise_column: str | None = None
     hypothesis_column: str | None = None
     label_column: str | None = None
@@ -31,6 +34,11 @@ class ReadOptions:
     quoting: str | None = None
     header: bool = True
     sheet: str | None = None
+
+    @property
+    def named_columns(self) -> tuple[str | None, ...]:
+        """For each role, the column that the user named."""
+        return tuple(getattr(self, f"{role}_column") for role in self.roles)
 
     def __post_init__(self) -> None:
         if self.label_names is not None:
@@ -55,3 +63,22 @@ class ReadOptions:
             raise UserError(
                 f"--encoding={self.encoding} is unknown. Try utf-8, utf-16, cp1252 or mac_roman."
             ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClaimOptions(ReadOptions):
+    """How to read rows of a document and a claim."""
+
+    roles = ("document", "claim")
+
+    document_column: str | None = None
+    claim_column: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions(ReadOptions):
+    """How to read rows of one text."""
+
+    roles = ("text",)
+
+    text_column: str | None = None

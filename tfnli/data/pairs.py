@@ -25,8 +25,17 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class TextRow:
+    """A row's texts, one for each role of the options that it was read with."""
+
+    texts: tuple[str, ...]
+    fields: Mapping[str, Any] = field(hash=False)
+    place: str
+
+
+@dataclass(frozen=True)
 class BadRow:
-    """A row that holds no usable pair, with as much of it as could be read."""
+    """A row that holds no usable text, with as much of it as could be read."""
 
     fields: Mapping[str, Any] = field(hash=False)
     place: str

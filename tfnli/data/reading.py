@@ -1,16 +1,16 @@
-"""From a source's records to sentence pairs."""
+"""From a source's records to sentence pairs, or to other texts."""
 
 import functools
 import itertools
 import logging
 from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
 
-from tfnli.data.columns import Columns, choose_columns, list_names
+from tfnli.data.columns import Columns, choose_columns, choose_text_columns, find_column, list_names
 from tfnli.data.label_schemes import LabelScheme
 from tfnli.data.options import ReadOptions
-from tfnli.data.pairs import BadRow, Pair
+from tfnli.data.pairs import BadRow, Pair, TextRow
 from tfnli.data.sources import Source, open_table
 from tfnli.data.tables import Record, Table, is_blank
 from tfnli.errors import UserError
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 _DEFAULTS = ReadOptions()
 _ROWS_TO_FIND_COLUMNS = 1_000
 _ROWS_TO_SETTLE_LABELS = 10_000
+
+_Choice = TypeVar("_Choice")
 
 
 def read_pairs(source: Source, options: ReadOptions = _DEFAULTS) -> Iterator[Pair]:
@@ -38,6 +40,21 @@ def read_rows_to_predict(
     """Stream one item for each row, in order, without looking at labels."""
     with open_table(source, options) as table:
         yield from PairReader(table, options, labelled=False).rows()
+
+
+def read_texts(source: Source, options: ReadOptions) -> Iterator[TextRow | BadRow]:
+    """Stream one item for each row, in order. `ClaimOptions` or `TextOptions` say what it holds."""
+    with open_table(source, options) as table:
+        records = _Records(table, functools.partial(choose_text_columns, options=options))
+        records.find_columns()
+        for record in records:
+            try:
+                roles = zip(options.roles, records.columns_of(record), strict=True)
+                texts = tuple(_text(record.fields.get(name), role, name) for role, name in roles)
+            except UserError as error:
+                yield BadRow(record.fields, record.place, str(error))
+            else:
+                yield TextRow(texts, record.fields, record.place)
 
 
 def read_labelled(
@@ -80,6 +97,55 @@ def stream_labelled(
         logger.warning(f"{table.name}: dropped {dropped:,} unlabelled {rows}, kept {kept:,} pairs.")
 
 
+class _Records(Generic[_Choice]):
+    """A table's records, with a way to look ahead, and the columns to read in each."""
+
+    def __init__(self, table: Table, choose: Callable[[tuple[str, ...]], _Choice]) -> None:
+        self._table = table
+        self._ahead: deque[Record] = deque()
+        # JSON rows need not share their keys, so each set of keys gets its own choice.
+        self._choose = functools.lru_cache(256)(choose)
+
+    def __iter__(self) -> Iterator[Record]:
+        while record := self._ahead.popleft() if self._ahead else next(self._table.records, None):
+            yield record
+
+    def columns_of(self, record: Record) -> _Choice:
+        if record.problem:
+            raise UserError(record.problem)
+        return self._choose(tuple(record.fields))
+
+    def look_ahead(self, most: int) -> Iterator[Record]:
+        yield from list(self._ahead)
+        for record in itertools.islice(self._table.records, most):
+            self._ahead.append(record)
+            yield record
+
+    def find_columns(self, label_column: str | None = None) -> tuple[list[str], _Choice]:
+        """The names of the first usable row, and the choice among them."""
+        complaint = None
+        for record in self.look_ahead(_ROWS_TO_FIND_COLUMNS):
+            try:
+                columns = self._choose(tuple(record.fields))
+            except UserError as error:
+                place = self._table.header_place or record.place
+                reason = error if self._table.header_place else record.problem or error
+                complaint = complaint or f"{place}: {reason}"
+                continue
+            if not label_column or find_column(label_column, record.fields) is not None:
+                return list(record.fields), columns
+            complaint = complaint or (
+                f"{self._table.name}: no column {label_column!r} among "
+                f"{list_names(record.fields)}.\nSet --label_column to one of them."
+            )
+        if not complaint and "header" in self._table.facts:
+            complaint = (
+                f"{self._table.header_place}: no rows of data below this header. "
+                "If it is itself data, add --noheader."
+            )
+        raise UserError(complaint or f"{self._table.name} has no rows of data.")
+
+
 class PairReader:
     """Reads a table's records as pairs, and shows what it decided.
 
@@ -90,13 +156,10 @@ class PairReader:
     """
 
     def __init__(self, table: Table, options: ReadOptions, *, labelled: bool = True) -> None:
-        self._table = table
-        self._ahead: deque[Record] = deque()
-        # JSON rows need not share their keys, so each set of keys gets its own choice.
-        self._choose = functools.lru_cache(256)(
-            functools.partial(choose_columns, options=options, labelled=labelled)
-        )
-        self.names, self.columns = self._find_columns(options.label_column if labelled else None)
+        choose = functools.partial(choose_columns, options=options, labelled=labelled)
+        self._records: _Records[Columns] = _Records(table, choose)
+        label_column = options.label_column if labelled else None
+        self.names, self.columns = self._records.find_columns(label_column)
         self.labels = LabelScheme(table, self.names, self.columns, options.label_names)
 
     def pairs(self) -> Iterator[Pair]:
@@ -109,9 +172,9 @@ class PairReader:
     def rows(self) -> Iterator[Pair | BadRow]:
         """Every row as a pair, or as the reason why it is none."""
         settled = False
-        while record := self._ahead.popleft() if self._ahead else next(self._table.records, None):
+        for record in self._records:
             try:
-                columns = self._columns_of(record)
+                columns = self._records.columns_of(record)
                 premise = _text(record.fields.get(columns.premise), "premise", columns.premise)
                 hypothesis = _text(
                     record.fields.get(columns.hypothesis), "hypothesis", columns.hypothesis
@@ -129,46 +192,12 @@ class PairReader:
                     raise UserError(f"{record.place}: {error}") from None
             yield Pair(premise, hypothesis, label, record.fields, record.place)
 
-    def _columns_of(self, record: Record) -> Columns:
-        if record.problem:
-            raise UserError(record.problem)
-        return self._choose(tuple(record.fields))
-
-    def _look_ahead(self, most: int) -> Iterator[Record]:
-        yield from list(self._ahead)
-        for record in itertools.islice(self._table.records, most):
-            self._ahead.append(record)
-            yield record
-
-    def _find_columns(self, label_column: str | None) -> tuple[list[str], Columns]:
-        complaint = None
-        for record in self._look_ahead(_ROWS_TO_FIND_COLUMNS):
-            try:
-                columns = self._choose(tuple(record.fields))
-            except UserError as error:
-                place = self._table.header_place or record.place
-                reason = error if self._table.header_place else record.problem or error
-                complaint = complaint or f"{place}: {reason}"
-                continue
-            if columns.label is not None or not label_column:
-                return list(record.fields), columns
-            complaint = complaint or (
-                f"{self._table.name}: no column {label_column!r} among "
-                f"{list_names(record.fields)}.\nSet --label_column to one of them."
-            )
-        if not complaint and "header" in self._table.facts:
-            complaint = (
-                f"{self._table.header_place}: no rows of data below this header. "
-                "If it is itself data, add --noheader."
-            )
-        raise UserError(complaint or f"{self._table.name} has no rows of data.")
-
     def _settle_labels(self, value: Any, column: str) -> bool:
         """Look ahead until it is clear what the labels mean. False while there are none."""
         if self.labels.is_missing(value):
             return False
         self.labels.notice(value)
-        ahead = self._look_ahead(_ROWS_TO_SETTLE_LABELS)
+        ahead = self._records.look_ahead(_ROWS_TO_SETTLE_LABELS)
         while self.labels.in_doubt and (record := next(ahead, None)):
             if not record.problem:
                 self.labels.notice(record.fields.get(column))

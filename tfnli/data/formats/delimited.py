@@ -17,6 +17,7 @@ from tfnli.errors import UserError
 logger = logging.getLogger(__name__)
 
 _LINES_TO_GUESS_QUOTING = 1_000
+_ONE_COLUMN = "\x1f"  # stands in as the delimiter where commas and tabs are text
 
 
 def read_delimited(
@@ -33,7 +34,7 @@ def read_delimited(
         delimiter, header = _find_layout(head, options)
 
     title = {value: key for key, value in DELIMITERS.items()}.get(delimiter, repr(delimiter))
-    facts["format"] = f"{title}-separated text"
+    facts["format"] = "one text a line" if delimiter == _ONE_COLUMN else f"{title}-separated text"
     header_number, header_line = head[header.start - 1] if header.start else (head[0][0], "")
     facts["header"] = f"line {header_number}" if header.start else "none"
     if header.certain and header.start > 1:
@@ -80,17 +81,36 @@ def _join_wrapped_header(
 
 def _find_layout(head: Sequence[tuple[int, str]], options: ReadOptions) -> tuple[str, Header]:
     lines = [line[:100_000].rstrip("\r\n") for _, line in head]
+    if len(options.roles) == 1 and not options.delimiter and _is_one_column(lines, options):
+        return _ONE_COLUMN, _header_by(_ONE_COLUMN, lines, options)
     guesses = []
     for delimiter in [options.delimiter] if options.delimiter else DELIMITERS.values():
         rows = [_split_roughly(line, delimiter) for line in lines]
         header = find_header(rows, options)
-        if header.certain:
+        if header.certain and (options.delimiter or len(header.names) > 1):
             return delimiter, header
         width = len(header.names)
         fitting = sum(len(row) == width > 1 for row in rows)
         guesses.append((fitting, delimiter, header))
     _, delimiter, header = max(guesses, key=lambda guess: guess[0])
     return delimiter, header
+
+
+def _is_one_column(lines: Sequence[str], options: ReadOptions) -> bool:
+    if not options.header:
+        return options.named_columns in ((None,), ("1",))
+    # Names are compared without punctuation, so ",text" would pass for one column.
+    headers = [_header_by(delimiter, lines, options) for delimiter in DELIMITERS.values()]
+    if widths := {len(header.names) for header in headers if header.certain}:
+        return widths == {1}
+    filled = [line for line in lines if line.strip()]
+    return all(
+        sum(mark in line for line in filled) < 0.8 * len(filled) for mark in DELIMITERS.values()
+    )
+
+
+def _header_by(delimiter: str, lines: Sequence[str], options: ReadOptions) -> Header:
+    return find_header([_split_roughly(line, delimiter) for line in lines], options)
 
 
 def _split_roughly(line: str, delimiter: str) -> list[str]:
@@ -161,8 +181,11 @@ class _Splitter:
             feed(), delimiter=self._delimiter, skipinitialspace=self._padded, strict=True
         )
         try:
-            return Row(next(reader), place)
+            # In one column, "" is how a program writes an empty text and not an empty line.
+            return Row(next(reader), place, deliberate=self._delimiter == _ONE_COLUMN)
         except csv.Error:
+            if self._delimiter == _ONE_COLUMN and not continuation and line.count('"') > 1:
+                return Row(self._split(line), place)  # "Never," she said.
             self._ahead.extendleft(reversed(continuation))
             problem = (
                 "a cell opens with a quotation mark and does not end with one. Wrap the cell in "

@@ -4,18 +4,21 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfnli.data.columns import count_sentence_columns
+from tfnli.data.columns import has_text_columns
 from tfnli.data.labels import THREE_WAY, TWO_WAY, canonical_label
 from tfnli.data.options import ReadOptions
 from tfnli.data.tables import Record, is_blank, unique_names
 
 logger = logging.getLogger(__name__)
 
+_MOST_TITLE_ROWS = 4
+
 
 class Row(NamedTuple):
     cells: Sequence[Any]
     place: str
     problem: str | None = None
+    deliberate: bool = False  # a row of data even if it is empty
 
 
 class Header(NamedTuple):
@@ -27,21 +30,31 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[Any]], options: ReadOptions) -> Header:
-    """The row that names both sentences' columns, or else the best guess, for an error to show."""
+    """The row that names the texts' columns, or else the best guess, for an error to show."""
     texts = [["" if is_blank(cell) else str(cell) for cell in row] for row in rows]
     widths = [sum(map(bool, row)) for row in texts]
     if not options.header:
         return Header([str(n + 1) for n in range(max(map(len, rows), default=0))], 0, False)
     for index, row in enumerate(texts):
-        if widths[index] >= 2 and count_sentence_columns(row, options) == 2:
+        if widths[index] < len(options.roles) or not has_text_columns(row, options):
+            continue
+        # One usual name is weak evidence: inside a table, "text" is only some column's value.
+        if options.named_columns != (None,) or not _is_inside_table(widths, index):
             return Header(row, index + 1, True)
-    named = options.premise_column or options.hypothesis_column or options.label_column
-    if not named and _are_labelled_pairs([row for row in texts if any(row)]):
+    named = any(options.named_columns) or options.label_column
+    wants_pairs = options.roles == ReadOptions.roles
+    if wants_pairs and not named and _are_labelled_pairs([row for row in texts if any(row)]):
         return Header(["premise", "hypothesis", "label"], 0, True)
     # A title is narrower than the table below it.
     usual = max(set(widths) - {0}, key=lambda width: (widths.count(width), width), default=0)
     index = next((index for index, width in enumerate(widths) if width >= usual), 0)
     return Header(texts[index] if texts else [], index + 1, False)
+
+
+def _is_inside_table(widths: Sequence[int], index: int) -> bool:
+    if widths[index] == 1:  # in one column, a title is as wide as a row
+        return sum(map(bool, widths[:index])) > _MOST_TITLE_ROWS
+    return index > 0 and widths[index - 1] >= widths[index]
 
 
 def _are_labelled_pairs(rows: Sequence[Sequence[str]]) -> bool:
@@ -62,8 +75,8 @@ def name_cells(
     unnamed = [names[index] for index, name in enumerate(header) if not name]
     width = max((n for n, name in enumerate(header, 1) if name), default=0)
     glue_votes = names[-1:] == ["gold_label"] and "label1" in names
-    for cells, place, problem in rows:
-        if all(map(is_blank, cells)):
+    for cells, place, problem, deliberate in rows:
+        if all(map(is_blank, cells)) and not deliberate:
             continue
         if list(cells) == header:
             logger.info(f"{place}: skipped a repeat of the header.")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tfnli.data.columns import count_sentence_columns, list_names
+from tfnli.data.columns import has_text_columns, list_names
 from tfnli.data.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS, ROW_TOO_LONG
 from tfnli.data.options import ReadOptions
 from tfnli.data.tables import Record, Table, unique_names
@@ -85,7 +85,7 @@ def _record(value: Any, text: str, place: str) -> Record:
     if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _is_too_deep(value):
         return Record({}, place, _TOO_DEEP)
     if not isinstance(value, dict):
-        problem = 'not a JSON object. Write each row as {"premise": ..., "hypothesis": ...}.'
+        problem = 'not a JSON object. Write each row as {"column": "text", ...}.'
         return Record({"value": value}, place, problem)
     return Record(value, place)
 
@@ -197,7 +197,7 @@ def _rows_within(record: Record, options: ReadOptions) -> list[Any] | None:
     values = list(fields.values())
 
     def is_row(value: Any) -> bool:
-        return isinstance(value, dict) and count_sentence_columns(list(value), options) == 2
+        return isinstance(value, dict) and has_text_columns(list(value), options)
 
     if is_row(fields):  # perhaps whole columns, as pandas writes by default
         if all(isinstance(value, dict) for value in values):

@@ -27,7 +27,7 @@ def read_parquet(stream: IO[bytes], name: str) -> Table:
         )
         try:
             for number, row in enumerate(rows, 1):
-                if not all(map(is_blank, row)):
+                if len(row) == 1 or not all(map(is_blank, row)):
                     yield Record(dict(zip(names, row, strict=True)), f"{name}, row {number}")
         except (pyarrow.ArrowException, OSError, UnicodeError) as error:
             raise _damaged(name, error) from None
