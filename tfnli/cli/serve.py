@@ -16,7 +16,6 @@ from absl import flags as absl_flags
 from tfnli.cli.flagfiles import require
 from tfnli.cli.model_flags import define_model_flags
 from tfnli.errors import UserError
-from tfnli.models import load_model
 from tfnli.models.locate import locate
 from tfnli.runtime import import_tensorflow
 from tfnli.serving.limits import Limits
@@ -45,9 +44,10 @@ def run(flags: absl_flags.FlagValues) -> None:
 
         from tfnli.serving.server import create_app
         from tfnli.serving.watcher import VersionWatcher
+        from tfnli.tasks.served_page import served_page
 
         watcher = VersionWatcher(folder)
-        app = create_app(watcher, Limits(request_bytes=flags.max_request_bytes))
+        app = create_app(watcher, Limits(request_bytes=flags.max_request_bytes), served_page)
         config = uvicorn.Config(
             app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=30
         )
@@ -82,10 +82,11 @@ def _as_export(flags: absl_flags.FlagValues) -> Iterator[Path]:
     if source.kind == "export":
         yield source.folder
         return
+    from tfnli.models.loading import load_source
     from tfnli.serving.export import export_model
 
     with tempfile.TemporaryDirectory(prefix="tfnli-serve-") as temporary:
-        export_model(load_model(source.folder, model_labels=flags.model_labels), Path(temporary))
+        export_model(load_source(source, flags.model_labels), Path(temporary))
         gc.collect()  # the Keras model's copy of the weights
         yield Path(temporary)
 
@@ -96,3 +97,4 @@ def _announce(listener: socket.socket) -> None:
         _logger.warning("other machines can reach this server, which has no authentication or TLS")
     address = f"[{host}]" if ":" in host else host
     _logger.info("serving at http://%s:%d/v1/models/%s", address, port, MODEL_NAME)
+    _logger.info("to explain a pair, open http://%s:%d/ in a browser", address, port)

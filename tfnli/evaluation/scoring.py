@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfnli.data.labels import THREE_WAY, matching_classes, merge_label
@@ -10,6 +10,7 @@ from tfnli.data.pairs import Pair
 from tfnli.errors import UserError
 from tfnli.evaluation.diagnosis import diagnose
 from tfnli.evaluation.slices import find_slice_columns, slice_accuracies
+from tfnli.evaluation.uncertainty import calibration_error, wilson_interval
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ def score(
     classes: Sequence[str],
     *,
     slice_by: Sequence[str] = (),
+    probabilities: Sequence[Mapping[str, float]] | None = None,
 ) -> dict[str, Any]:
     """A report that is ready for JSON. docs/data.md describes its fields.
 
@@ -50,6 +52,7 @@ def score(
         classes: The model's labels, in its own order. If either they or the data are two-way,
             neutral and contradiction count as non-entailment on both sides.
         slice_by: Columns for each of whose values to report the accuracy.
+        probabilities: For each pair, by class. Without them, `calibration_error` is None.
     """
     check_scorable(pairs, classes, slice_by)
     if len(predictions) != len(pairs):
@@ -78,8 +81,18 @@ def score(
     for warning in warnings:
         logger.warning(f"Warning: {warning}")
     columns = find_slice_columns(pairs, slice_by)
+    calibration = None
+    if probabilities is not None:
+        confidences = [
+            confidence(scored_as[prediction], by_class, merged=merged)
+            for pair, prediction, by_class in zip(pairs, predictions, probabilities, strict=True)
+            if pair.label is not None
+        ]
+        calibration = calibration_error(confidences, correct)
     return {
         "accuracy": sum(correct) / len(rows),
+        "accuracy_interval": list(wilson_interval(sum(correct) / len(rows), len(rows))),
+        "calibration_error": calibration,
         "examples": len(rows),
         "unlabelled": len(pairs) - len(rows),
         "merged": merged,
@@ -89,6 +102,15 @@ def score(
         "slices": slice_accuracies([pair for pair, _, _ in rows], gold, correct, columns),
         "warnings": warnings,
     }
+
+
+def confidence(label: str, probabilities: Mapping[str, float], *, merged: bool) -> float:
+    """The probability of a label as it is scored: merged classes add up."""
+    return sum(
+        value
+        for name, value in probabilities.items()
+        if (merge_label(name) if merged else name) == label
+    )
 
 
 def _label_scores(name: str, confusion: dict[str, dict[str, int]]) -> dict[str, float]:

@@ -11,6 +11,7 @@ from tfnli.errors import UserError
 
 HANS_CELLS = "heuristic/label"
 _LABEL = "label"  # the gold label as it is scored, whatever the file calls or writes it
+_USUAL = ("genre", "construction")
 # The GLUE diagnostic lists several phenomena in one cell.
 _LISTING_COLUMNS = {"Lexical Semantics", "Predicate-Argument Structure", "Logic", "Knowledge"}
 
@@ -19,7 +20,7 @@ def find_slice_columns(pairs: Sequence[Pair], slice_by: Sequence[str]) -> dict[s
     """From each slice's name to its column: the data's usual slices, then those asked for."""
     names = list(dict.fromkeys([*(name for pair in pairs for name in pair.fields), _LABEL]))
     is_hans = find_column("heuristic", names) and find_column("subcase", names)
-    usual = ("genre", "heuristic", _LABEL, "subcase") if is_hans else ("genre",)
+    usual = ("genre", "heuristic", _LABEL, "subcase") if is_hans else _USUAL
     columns = {name: column for name in usual if (column := find_column(name, names))}
     for name in [slice_by] if isinstance(slice_by, str) else slice_by:
         column = find_column(name, names)

@@ -12,6 +12,10 @@ def format_report(report: dict[str, Any]) -> str:
         f"Accuracy {report['accuracy']:.1%} on {report['examples']:,} pairs, "
         f"macro F1 {report['macro_f1']:.1%}"
     )
+    low, high = report["accuracy_interval"]
+    summary += f"\n95% interval of the accuracy: {low:.1%} to {high:.1%}"
+    if report["calibration_error"] is not None:
+        summary += f"\nExpected calibration error: {report['calibration_error']:.1%}"
     if report["unlabelled"]:
         summary += f"\nRows without a label, not scored: {report['unlabelled']:,}"
     if report["merged"]:

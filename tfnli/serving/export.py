@@ -3,6 +3,7 @@
 import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -12,7 +13,7 @@ from tfnli.data import read_pairs
 from tfnli.errors import UserError
 from tfnli.formats import EXPORT_FILE, FORMAT_VERSION
 from tfnli.models.model import Model
-from tfnli.serving.names import SIGNATURE_NAME
+from tfnli.serving.names import READING_SIGNATURE_NAME, SIGNATURE_NAME
 from tfnli.serving.operations import check_operations
 from tfnli.serving.session import SavedModelSession
 from tfnli.serving.versions import latest_version, new_version
@@ -20,7 +21,6 @@ from tfnli.serving.warmup import write_warmup
 from tfnli.storage import write_json
 from tfnli.text.batching import to_columns
 from tfnli.text.graph_parser import GraphParser
-from tfnli.text.preprocessor import Preprocessor
 
 logger = logging.getLogger(__name__)
 
@@ -34,24 +34,23 @@ _AWKWARD_PAIRS = [
 
 def export_model(model: Model, base: Path) -> Path:
     """Write `model` to the next version folder under `base`, and return that folder."""
-    parser, preprocessor = model.parser, model.preprocessor
-    swapped = parser is not None and not isinstance(parser, GraphParser)
+    preprocessor, parser_weights = model.preprocessor, model.reading_weights
+    swapped = model.parser is not None and not isinstance(model.parser, GraphParser)
     if swapped:
         parser = GraphParser(model.parser_file)
-        preprocessor = Preprocessor(model.encoder.vocabulary, model.config.max_length, parser)
-    answer = model.answer_function(preprocessor)
+        preprocessor = preprocessor.with_parser(parser)
+        parser_weights = [*parser_weights, *parser.network.weights]
+    answer, reading = model.answer_function(preprocessor), model.reading_function()
 
     # Only what the graph reads is tracked. Keras's layers would each be traced again.
     root = tf.Module()
     root.tokenizer = preprocessor.tokenizer
-    weights = model.network.weights
-    if isinstance(parser, GraphParser):
-        weights = [*weights, *parser.network.weights]
-    root.weights = [weight.value for weight in weights]
+    root.weights = [weight.value for weight in (*model.network.weights, *parser_weights)]
 
     samples = [(pair.premise, pair.hypothesis) for pair in read_pairs("sample:dev")]
     with new_version(base) as version:
-        tf.saved_model.save(root, str(version.staging), {SIGNATURE_NAME: answer})
+        signatures = {SIGNATURE_NAME: answer, READING_SIGNATURE_NAME: reading}
+        _save(root, version.staging, signatures)
         write_warmup(version.staging, [samples[:1], samples[1:9]])
         header = {"format_version": FORMAT_VERSION, "tfnli": tfnli.__version__}
         write_json(version.staging / EXPORT_FILE, header | {"model": model.config.to_json()})
@@ -77,11 +76,23 @@ def copy_export(export: Path, base: Path) -> Path:
     return version.path
 
 
+def _save(root: tf.Module, folder: Path, signatures: dict[str, Any]) -> None:
+    try:
+        tf.saved_model.save(root, str(folder), signatures)
+    except tf.errors.OpError as error:  # how TensorFlow reports a full disk
+        cause = error.message.strip().partition("\n")[0]
+        raise UserError(
+            f"nothing was exported: cannot write in {folder.parent} ({cause}). Free some space, "
+            "or name another --export_dir."
+        ) from None
+
+
 def _compare(
     folder: Path, answer: tf.types.experimental.Callable, batches: list[list[tuple[str, str]]]
 ) -> None:
     """Load `folder` as the server would, and demand the Keras model's answers."""
     with SavedModelSession(folder) as session:
+        session.read(*to_columns(batches[-1]))
         for batch in batches:
             served, expected = session.run(*to_columns(batch)), answer(*to_columns(batch))
             difference = np.abs(served["probabilities"] - expected["probabilities"].numpy()).max()

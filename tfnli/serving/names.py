@@ -4,3 +4,4 @@ MODEL_NAME = "nli"
 SIGNATURE_NAME = "serving_default"
 INPUT_NAMES = ("premise", "hypothesis")
 OUTPUT_NAMES = ("label", "probabilities", "classes", "truncated")
+READING_SIGNATURE_NAME = "reading"  # the words, parses and α that `explain` draws

@@ -1,8 +1,10 @@
 """A local stand-in for TF Serving: its REST API as an ASGI application."""
 
 import asyncio
+import contextlib
 import json
 import logging
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,11 +13,11 @@ import tensorflow as tf
 from google.protobuf.json_format import MessageToDict
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from tfnli.serving.limits import Limits
-from tfnli.serving.names import MODEL_NAME, SIGNATURE_NAME
+from tfnli.serving.names import INPUT_NAMES, MODEL_NAME
 from tfnli.serving.protocol import (
     PredictRequest,
     RequestError,
@@ -23,6 +25,7 @@ from tfnli.serving.protocol import (
     parse_predict,
     predict_reply,
 )
+from tfnli.serving.session import SavedModelSession
 from tfnli.serving.watcher import LoadedVersion, VersionWatcher
 from tfnli.text.batching import batches_by_length
 
@@ -33,16 +36,22 @@ _OP_STATUSES = {tf.errors.INVALID_ARGUMENT: 400, tf.errors.RESOURCE_EXHAUSTED: 4
 # Each batch already uses every core. A second keeps them busy during the first one's serial ops.
 _CONCURRENT_BATCHES = 2
 _PAIRS_PER_SLICE = 32
+_PAGE_PATHS = ("/", "/explain")
+
+# From the served version, a premise and a hypothesis (both empty at first) to HTML.
+Page = Callable[[SavedModelSession, str, str], str]
 
 
-def create_app(watcher: VersionWatcher, limits: Limits) -> Starlette:
-    """The application that answers for whichever version `watcher` holds."""
+def create_app(watcher: VersionWatcher, limits: Limits, page: Page | None = None) -> Starlette:
+    """The application that answers for whichever version `watcher` holds, with `page` at /."""
     # One route, since TF Serving tells its paths apart by rules that a router does not have.
-    return Starlette(routes=[Route("/{path:path}", _Api(watcher, limits).answer, methods=_METHODS)])
+    api = _Api(watcher, limits, page)
+    return Starlette(routes=[Route("/{path:path}", api.answer, methods=_METHODS)])
 
 
 class _Api:
-    def __init__(self, watcher: VersionWatcher, limits: Limits) -> None:
+    def __init__(self, watcher: VersionWatcher, limits: Limits, page: Page | None) -> None:
+        self._page = page
         self._watcher = watcher
         self._limits = limits
         self._workers = ThreadPoolExecutor(_CONCURRENT_BATCHES, thread_name_prefix="model")
@@ -50,6 +59,8 @@ class _Api:
 
     async def answer(self, request: Request) -> Response:
         try:
+            if self._page and request.method == "GET" and request.scope["path"] in _PAGE_PATHS:
+                return await self._show(self._page, request)
             status, reply = 200, await self._dispatch(request)
         except RequestError as error:
             status, reply = error.status, {"error": str(error)}
@@ -61,6 +72,14 @@ class _Api:
         # Not JSONResponse: it refuses the NaN and the stray surrogates that `dumps` can write.
         return Response(json.dumps(reply), status, media_type="application/json")
 
+    async def _show(self, page: Page, request: Request) -> Response:
+        version = self._watcher.current
+        # A browser sends a form's line breaks as CR LF.
+        texts = [request.query_params.get(name, "").replace("\r\n", "\n") for name in INPUT_NAMES]
+        with self._place_in_queue():
+            drawing = self._workers.submit(lambda: page(version.session, texts[0], texts[1]))
+            return HTMLResponse(await asyncio.wrap_future(drawing))
+
     async def _dispatch(self, request: Request) -> dict[str, Any]:
         action, number = parse_path(request.method, request.scope["path"])
         if not action:
@@ -70,11 +89,16 @@ class _Api:
             raise RequestError(f"Version {number} is not served; {version.number} is.", 404)
         if action == "/metadata":
             return _metadata(version)
+        with self._place_in_queue():
+            return await self._predict(request, version)
+
+    @contextlib.contextmanager
+    def _place_in_queue(self) -> Iterator[None]:
         if self._pending >= self._limits.pending_requests:
             raise RequestError(f"{self._pending} requests are waiting. Try again shortly.", 503)
         self._pending += 1
         try:
-            return await self._predict(request, version)
+            yield
         finally:
             self._pending -= 1
 
@@ -167,12 +191,13 @@ def _json_values(array: np.ndarray) -> list:
 
 
 def _metadata(version: LoadedVersion) -> dict[str, Any]:
-    signature = MessageToDict(
-        version.session.signature,
-        preserving_proto_field_name=True,
-        always_print_fields_with_no_presence=True,
-    )
+    signatures = {
+        name: MessageToDict(
+            signature, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+        )
+        for name, signature in sorted(version.session.signatures.items())
+    }
     return {
         "model_spec": {"name": MODEL_NAME, "signature_name": "", "version": str(version.number)},
-        "metadata": {"signature_def": {"signature_def": {SIGNATURE_NAME: signature}}},
+        "metadata": {"signature_def": {"signature_def": signatures}},
     }

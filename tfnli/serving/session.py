@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tfnli.errors import UserError
-from tfnli.serving.names import INPUT_NAMES, OUTPUT_NAMES, SIGNATURE_NAME
+from tfnli.serving.names import INPUT_NAMES, OUTPUT_NAMES, READING_SIGNATURE_NAME, SIGNATURE_NAME
 from tfnli.text.batching import to_tensor
 
 Texts = Sequence[str | bytes] | np.ndarray
@@ -26,7 +26,8 @@ class SavedModelSession:
     `run` may be called from several threads.
 
     Attributes:
-        signature: the `SignatureDef` of `serving_default`.
+        signatures: each `SignatureDef` by its name.
+        signature: that of `serving_default`.
 
     Example:
         with SavedModelSession(Path("exports/nli/1")) as session:
@@ -36,23 +37,38 @@ class SavedModelSession:
     def __init__(self, version_dir: Path) -> None:
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
-            self.signature: SignatureDef = self._load(version_dir)
+            self.signatures = self._load(version_dir)
+            self.signature = self.signatures[SIGNATURE_NAME]
         except BaseException:
             self.close()
             raise
 
     def run(self, premises: Texts, hypotheses: Texts) -> dict[str, np.ndarray]:
         """The signature's outputs for one batch. Strings come back as bytes."""
+        return self._run(self.signature, premises, hypotheses)
+
+    def read(self, premises: Texts, hypotheses: Texts) -> dict[str, np.ndarray]:
+        """The outputs of the `reading` signature: each pair's words, parses and α."""
+        if READING_SIGNATURE_NAME not in self.signatures:
+            raise UserError(
+                f"this export has no {READING_SIGNATURE_NAME!r} signature to explain a pair with. "
+                "Export the model again, or give its run directory."
+            )
+        return self._run(self.signatures[READING_SIGNATURE_NAME], premises, hypotheses)
+
+    def _run(
+        self, signature: SignatureDef, premises: Texts, hypotheses: Texts
+    ) -> dict[str, np.ndarray]:
         if len(premises) != len(hypotheses):
             raise UserError(
                 f"{len(premises)} premises but {len(hypotheses)} hypotheses. Give one of each "
                 "for every pair."
             )
         feeds = {
-            self.signature.inputs[name].name: to_tensor(texts)
+            signature.inputs[name].name: to_tensor(texts)
             for name, texts in zip(INPUT_NAMES, (premises, hypotheses), strict=True)
         }
-        fetches = {name: output.name for name, output in sorted(self.signature.outputs.items())}
+        fetches = {name: output.name for name, output in sorted(signature.outputs.items())}
         return self._session.run(fetches, feeds)
 
     def close(self) -> None:
@@ -65,7 +81,7 @@ class SavedModelSession:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _load(self, version_dir: Path) -> SignatureDef:
+    def _load(self, version_dir: Path) -> dict[str, SignatureDef]:
         try:
             with self._session.graph.as_default():
                 meta_graph = tf.compat.v1.saved_model.load(
@@ -75,16 +91,20 @@ class SavedModelSession:
             raise UserError(
                 f"cannot load {version_dir}: {_root_cause(error)}. Export or copy it again."
             ) from error
-        signature = SignatureDef()
-        # A copy: a part of `meta_graph` would keep all of it in memory.
-        signature.CopyFrom(meta_graph.signature_def.get(SIGNATURE_NAME, SignatureDef()))
+        # Copies: a part of `meta_graph` would keep all of it in memory.
+        signatures = {
+            name: SignatureDef.FromString(signature.SerializeToString())
+            for name, signature in meta_graph.signature_def.items()
+            if signature.inputs  # not the entry that fills the tables
+        }
+        signature = signatures.get(SIGNATURE_NAME, SignatureDef())
         if set(signature.inputs) != set(INPUT_NAMES) or set(OUTPUT_NAMES) - set(signature.outputs):
             raise UserError(
                 f"{version_dir} is not an NLI export: its {SIGNATURE_NAME} signature takes "
                 f"{sorted(signature.inputs)} and gives {sorted(signature.outputs)}. "
                 "Write one with `tfnli export`."
             )
-        return signature
+        return signatures
 
 
 def _root_cause(error: BaseException) -> str:

@@ -23,7 +23,7 @@ def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predic
     from tfnli.models.loading import load_source
 
     model = load_source(source, model_labels)
-    return Predictor(model.answer_function(), model.config.labels)
+    return Predictor(model.answer_function(), model.config.labels, model.reading_function)
 
 
 def _from_export(folder: Path) -> Predictor:
@@ -31,4 +31,5 @@ def _from_export(folder: Path) -> Predictor:
 
     description = read_json(folder / EXPORT_FILE)
     check_format(description, folder / EXPORT_FILE)
-    return Predictor(SavedModelSession(folder).run, description["model"]["labels"])
+    session = SavedModelSession(folder)
+    return Predictor(session.run, description["model"]["labels"], lambda: session.read)

@@ -1,0 +1,132 @@
+import html
+import re
+import shutil
+
+import pytest
+import urllib3
+
+import tfnli
+from tests.fixtures.commands import run_command
+from tests.serving.servers import MODEL, call, server_process, server_thread, tfnli_serve
+from tests.serving.toy_model import save_toy_model
+from tfnli.serving.limits import Limits
+from tfnli.tasks.diagram import Word, lay_out
+
+PREMISE = 'The <b>judge</b> thanked Zoë & <script>document.title="x"</script>.'
+HYPOTHESIS = "</textarea></svg><img src=x onerror=alert(1)> thanked the judge"
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@pytest.fixture(scope="module")
+def nli(smoke_export):
+    return tfnli.load(smoke_export)
+
+
+def get_page(export, **fields):
+    from tfnli.serving.server import create_app
+    from tfnli.serving.watcher import VersionWatcher
+    from tfnli.tasks.served_page import served_page
+
+    with server_thread(create_app(VersionWatcher(export), Limits(), served_page)) as url:
+        reply = urllib3.request("GET", f"{url}/", fields=fields)
+        metadata = call(f"{url}{MODEL}/metadata")[1]["metadata"]
+    assert (reply.status, reply.headers["Content-Type"]) == (200, "text/html; charset=utf-8")
+    return reply.data.decode(), set(metadata["signature_def"]["signature_def"])
+
+
+def test_an_export_explains_a_pair_as_its_run_does(nli, smoke_run):
+    pair = "The judge didn't thank the clerk.", "The clerk left."
+    words = nli.explain(*pair).words
+    assert " ".join(w.text for w in words) == "The judge did n't thank the clerk . The clerk left ."
+    assert [w.sentence for w in words] == ["premise"] * 8 + ["hypothesis"] * 4
+    assert [w.text for w in words[8:] if w.shared] == ["The", "clerk", "."]
+    assert (words[9].head, words[9].relation, words[10].head) == (10, "nsubj", None)
+    assert 0 < words[6].alpha == pytest.approx(words[9].alpha) != words[1].alpha
+    from_run = tfnli.load(smoke_run).explain(*pair).words
+    assert [w.alpha for w in from_run] == pytest.approx([w.alpha for w in words], abs=1e-5)
+
+
+def test_markup_stays_text_in_the_page_and_in_a_notebook(nli):
+    explanation = nli.explain(PREMISE, f"{HYPOTHESIS} \ud83d")
+    for page in (explanation.to_html(), explanation._repr_html_()):
+        assert not re.search("<(script|img|b)\\b", page)
+        assert PREMISE in html.unescape(page) and page.encode()
+    assert "<html" not in explanation._repr_html_()
+
+
+def test_an_empty_and_an_overlong_pair_have_pages_too(nli):
+    assert "<svg" not in nli.explain("", "").to_html()
+    assert "too long" in nli.explain("It rained. " * 300, "It rained.").to_html()
+
+
+def test_the_diagram_nests_arcs_and_links_only_the_same_word():
+    heads = {"premise": [2, 2, None], "hypothesis": [4, None]}
+    ids = iter([1, 2, 3, 2, 4])
+    words = [Word("w", s, next(ids), False, head, "dep", None) for s in heads for head in heads[s]]
+    diagram = lay_out(words)
+    outer, inner, below = diagram.arcs
+    assert 0 < outer.y < inner.y < diagram.boxes[0].y < diagram.boxes[3].y < below.y
+    (link,) = diagram.links
+    assert link.startswith(f"M{diagram.boxes[1].x},")
+    assert link.endswith(f"{diagram.boxes[3].x},{diagram.boxes[3].y}")
+
+
+def test_the_command_explains_a_model_without_gate_or_parser(checkpoints, tmp_path):
+    flags = f"--model={checkpoints['bert']}", "--premise=A dog ran.", "--hypothesis=A dog moved."
+    assert "ends in .html" in run_command("explain", *flags, f"--output={tmp_path}", status=2).err
+    label = run_command("explain", *flags, f"--output={tmp_path / 'a.html'}").out.split()[0]
+    page = (tmp_path / "a.html").read_text()
+    assert f"<h1>{label}</h1>" in page and "has no gate" in page and ">nsubj<" in page
+
+
+def test_the_server_shows_a_typed_pair(nli, smoke_export):
+    page, signatures = get_page(smoke_export, premise=PREMISE, hypothesis=HYPOTHESIS)
+    assert nli.explain(PREMISE, HYPOTHESIS)._repr_html_() in page
+    assert page.count("</textarea>") == 2 and signatures == {"serving_default", "reading"}
+
+
+def test_the_server_says_so_when_an_export_cannot_explain(tmp_path):
+    page, _ = get_page(save_toy_model(tmp_path / "1"), premise="A", hypothesis="B")
+    assert "Export the model again" in page
+
+
+@pytest.mark.external
+def test_in_a_browser_a_typed_pair_is_drawn_and_its_markup_does_nothing(
+    nli, smoke_export, tmp_path
+):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("chromium is not on PATH")
+    explanation = nli.explain(PREMISE, HYPOTHESIS)
+    explanation.save(tmp_path / "pair.html")
+
+    def check(page):
+        assert page.locator("td.text").all_text_contents() == [PREMISE, HYPOTHESIS]
+        assert page.locator("script, img, b").count() == 0
+        words = explanation.words
+        assert page.locator(".spelling").all_text_contents() == [word.text for word in words]
+        assert page.locator(".alpha").all_text_contents() == [f"{w.alpha:.2f}" for w in words]
+        assert page.locator(".arc").count() == sum(word.head is not None for word in words)
+        fits = "e => e.querySelector('text').getBBox().width < e.firstChild.getBBox().width"
+        assert all(page.locator(".word").evaluate_all(f"all => all.map({fits})"))
+
+    with server_process(tfnli_serve, smoke_export) as url, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+        page, requests, complaints = browser.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", complaints.append)
+        page.goto((tmp_path / "pair.html").as_uri())
+        check(page)
+        assert len(requests) == 1
+
+        page.goto(url)
+        page.locator("[name=premise]").fill(PREMISE)
+        page.locator("[name=hypothesis]").fill(HYPOTHESIS)
+        page.get_by_role("button", name="Explain").click()
+        page.wait_for_selector("svg")
+        check(page)
+        assert page.locator("[name=hypothesis]").input_value() == HYPOTHESIS
+        page.screenshot(path=tmp_path / "served.png")
+        assert not complaints

@@ -1,0 +1,139 @@
+import json
+
+import pytest
+
+import tfnli
+from tests.fixtures.commands import run_command
+from tests.tasks.scripted import DENIES, ENTAILS, NEITHER, scripted
+
+CLAIM = "The bridge opened in 1932."
+DENIAL = "The bridge opened in 1945."
+
+
+def filler(count, start=0):
+    return " ".join(f"Café {n} sells soup." for n in range(5000 + start, 5000 + start + count))
+
+
+def judge(premise, hypothesis):
+    """Like a real model, it calls an unrelated sentence a contradiction."""
+    if hypothesis in premise:
+        return ENTAILS
+    return DENIES if "1945" in premise + hypothesis or "soup" in premise + hypothesis else NEITHER
+
+
+def quotes(document, passages):
+    assert all(document[p.start : p.end] == p.text for p in passages)
+    return [passage.text for passage in passages]
+
+
+def test_support_in_many_places_does_not_hide_one_contradiction():
+    document = f"😀 {filler(3)} {f'{CLAIM} ' * 8}{filler(200)} {DENIAL}"
+    found = scripted(judge).verify(document, CLAIM)
+    assert found.verdict == "conflicting" and min(found.support, found.contradiction) > 0.9
+    assert quotes(document, found.evidence.support) == [CLAIM]
+    assert quotes(document, found.evidence.contradiction) == [DENIAL]
+
+
+def test_a_contradiction_counts_when_a_pronoun_stands_for_the_subject():
+    document = f"The bridge is red. It opened only after the long war, in 1945. {filler(5)}"
+    assert scripted(judge).verify(document, CLAIM).verdict == "contradicted"
+
+
+def test_an_unrelated_sentence_is_no_contradiction():
+    found = scripted(judge).verify(filler(5), CLAIM)
+    assert (found.verdict, found.contradiction) == ("unsupported", 0)
+    assert not found.evidence.contradiction
+
+
+def test_a_contradiction_in_one_direction_only_stays_below_the_threshold():
+    nli = scripted(lambda premise, _: DENIES if premise == DENIAL else NEITHER)
+    found = nli.verify(DENIAL, CLAIM)
+    assert found.verdict == "unsupported" and 0.3 < found.contradiction < 0.5
+    assert nli.verify(DENIAL, CLAIM, threshold=0.3).verdict == "contradicted"
+
+
+def test_distant_sentences_support_a_claim_together():
+    parts = ["Ana Ruiz designed the bridge.", "Work on it ended in 1932."]
+    document = f"{parts[0]} {filler(30)} {parts[1]} {filler(30, 30)}"
+    nli = scripted(lambda premise, _: ENTAILS if premise == " ".join(parts) else NEITHER)
+    found = nli.verify(document, "Ruiz designed a bridge where work ended in 1932.")
+    assert found.verdict == "supported" and quotes(document, found.evidence.support) == parts
+
+
+def test_support_in_wholly_other_words_is_found_anywhere():
+    document = f"{filler(40)} Our firm dismissed everybody. {filler(40, 40)}"
+    nli = scripted(lambda premise, _: ENTAILS if "dismissed" in premise else NEITHER)
+    found = nli.verify(document, "The company sacked its staff.")
+    assert found.verdict == "supported"
+    assert quotes(document, found.evidence.support) == ["Our firm dismissed everybody."]
+
+
+def test_shared_words_alone_are_no_support():
+    assert scripted(lambda *_: NEITHER).verify(f"If so. {CLAIM}", CLAIM).support < 0.01
+
+
+def test_a_claim_is_as_strong_as_its_weakest_sentence():
+    claim = f"{CLAIM}  It has a toll."
+    found = scripted(judge).verify(f"{CLAIM} A river runs below.", claim)
+    assert [s.verdict for s in found.sentences] == ["supported", "unsupported"]
+    assert quotes(claim, found.sentences) == [CLAIM, "It has a toll."]
+    assert (found.verdict, found.support) == ("unsupported", found.sentences[1].support)
+
+
+def test_the_text_that_the_model_reads_grows_no_faster_than_the_document():
+    read = []
+    for count in (100, 1000):
+        nli = scripted(judge)
+        nli.verify(filler(count), "The café sells bread.")
+        read.append(sum(len(premise + hypothesis) for premise, hypothesis in nli.seen))
+    assert 5 * read[0] < read[1] <= 10.1 * read[0]
+
+
+def test_many_claims_get_the_answers_that_each_gets_alone():
+    nli = scripted(judge)
+    rows = [(DENIAL, CLAIM), ("...", CLAIM), (CLAIM, CLAIM), (DENIAL, DENIAL)]
+    found = nli.verify_many([{"document": document, "claim": claim} for document, claim in rows])
+    assert found == [nli.verify(*row) for row in rows]
+    assert [f.verdict for f in found] == ["contradicted", "unsupported", "supported", "supported"]
+
+
+def test_a_model_answers_only_what_its_labels_allow():
+    two_way = scripted(lambda *_: (0.1, 0.9), ("entailment", "non-entailment"))
+    found = two_way.verify(DENIAL, CLAIM)
+    assert (found.verdict, found.contradiction) == ("unsupported", None)
+    with pytest.raises(tfnli.UserError, match="has spam, ham"):
+        scripted(judge, ("spam", "ham")).verify(DENIAL, CLAIM)
+
+
+def test_the_command_keeps_each_rows_fields_and_place(tmp_path, monkeypatch):
+    monkeypatch.setattr(tfnli, "load", lambda *_, **__: scripted(judge))
+    path = tmp_path / "claims.csv"
+    path.write_text(f"document,claim,verdict\n{DENIAL},{CLAIM},mine\n,{CLAIM},\n{CLAIM},?!,\n")
+    result = run_command("verify", "--model=m", f"--data={path}")
+    first, empty, wordless = result.rows
+    assert list(first)[:7] == [
+        *("document", "claim", "input_verdict"),
+        *("support", "contradiction", "verdict", "evidence"),
+    ]
+    assert first["evidence"]["contradiction"] == [{"text": DENIAL, "start": 0, "end": len(DENIAL)}]
+    assert empty["support"] is None and "line 3: the document" in empty["error"]
+    assert "line 4: the claim '?!' has no words" in wordless["error"]
+    assert "2 rows could not be scored" in result.err
+    assert "between 0 and 1" in run_command("verify", "--threshold=50", status=2).err
+
+
+@pytest.mark.external
+def test_a_real_model_supports_contradicts_and_abstains(tmp_path):
+    document = (
+        "The Harbour Bridge was designed by Ana Ruiz. A café nearby is closed on Mondays. "
+        "Ferries were the only way across for a century. The bridge opened in 1932."
+    )
+    verdicts = {
+        "Ana Ruiz designed the bridge, which opened in 1932.": "supported",
+        "The bridge opened in 1945.": "contradicted",
+        "Penguins eat fish.": "unsupported",
+    }
+    path = tmp_path / "claims.json"
+    path.write_text(json.dumps([{"document": document, "claim": claim} for claim in verdicts]))
+    rows = run_command("verify", "--model=robust", f"--data={path}").rows
+    assert {row["claim"]: row["verdict"] for row in rows} == verdicts

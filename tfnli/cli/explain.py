@@ -1,0 +1,27 @@
+"""`tfnli explain`."""
+
+from absl import flags as absl_flags
+
+import tfnli
+from tfnli.cli.flagfiles import require
+from tfnli.cli.model_flags import define_model_flags
+from tfnli.pages import page_path
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    """Declare the command's flags."""
+    define_model_flags(flags)
+    absl_flags.DEFINE_string("premise", None, "the first sentence", flags)
+    absl_flags.DEFINE_string("hypothesis", None, "the sentence that may follow from it", flags)
+    absl_flags.DEFINE_string("output", None, "the .html file to write", flags)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    """Write the page, and print the prediction."""
+    require(flags, "model", "premise", "hypothesis", "output")
+    path = page_path(flags.output, "output")
+    nli = tfnli.load(flags.model, model_labels=flags.model_labels)
+    explanation = nli.explain(flags.premise, flags.hypothesis)
+    explanation.save(path)
+    prediction = explanation.prediction
+    print(f"{prediction.label} ({prediction.probabilities[prediction.label]:.1%})")

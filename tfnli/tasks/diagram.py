@@ -1,0 +1,124 @@
+"""Where each word, dependency arc and correspondence link of a pair is drawn, in pixels."""
+
+import itertools
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_LETTER = 8.5  # of the page's monospace font
+_NARROWEST, _GAP, _MARGIN = 46, 14, 14
+_LEVEL = 19  # between nested arcs
+_BETWEEN_SENTENCES = 64
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word as the model read it.
+
+    Attributes:
+        sentence: "premise" or "hypothesis".
+        word_id: equal for the words of the pair that are spelled alike.
+        shared: whether the word occurs in both sentences.
+        head: the position of its head among the pair's words, or None for a root.
+        alpha: how much of its meaning the gate keeps, or None if the model has no gate.
+    """
+
+    text: str
+    sentence: str
+    word_id: int
+    shared: bool
+    head: int | None
+    relation: str
+    alpha: float | None
+
+
+class Box(NamedTuple):
+    word: Word
+    x: int  # of the middle
+    y: int  # of the top
+    width: int
+    height: int
+
+
+class Arc(NamedTuple):
+    path: str
+    relation: str
+    x: int  # of the relation's name
+    y: int
+
+
+class Diagram(NamedTuple):
+    width: int
+    height: int
+    boxes: list[Box]
+    arcs: list[Arc]
+    links: list[str]
+
+
+def lay_out(words: Sequence[Word]) -> Diagram:
+    """The premise under its parse, then the links, then the hypothesis above its parse."""
+    levels = _levels(words)
+    depth = {"premise": 0, "hypothesis": 0}
+    for index, level in levels.items():
+        depth[words[index].sentence] = max(depth[words[index].sentence], level)
+    height = 26 if all(word.alpha is None for word in words) else 40
+    tops = {"premise": _MARGIN + _LEVEL * depth["premise"]}
+    tops["hypothesis"] = tops["premise"] + height + _BETWEEN_SENTENCES
+
+    boxes, lefts = [], dict.fromkeys(tops, _MARGIN)
+    for word in words:
+        width = max(round(_LETTER * _columns(word.text)) + 14, _NARROWEST)
+        boxes.append(
+            Box(word, lefts[word.sentence] + width // 2, tops[word.sentence], width, height)
+        )
+        lefts[word.sentence] += width + _GAP
+    arcs = [
+        _arc(box, boxes[box.word.head], levels[index])
+        for index, box in enumerate(boxes)
+        if box.word.head is not None
+    ]
+    bottom = tops["hypothesis"] + height + _LEVEL * depth["hypothesis"] + _MARGIN
+    return Diagram(max(lefts.values()), bottom, boxes, arcs, _links(boxes))
+
+
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _levels(words: Sequence[Word]) -> dict[int, int]:
+    """For each word with a head, the height of its arc: one above the shorter arcs under it."""
+    spans = {n: sorted((n, word.head)) for n, word in enumerate(words) if word.head is not None}
+    highest = [0] * len(words)  # over the gap after each word
+    levels = {}
+    for index, (left, right) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
+        levels[index] = 1 + max(highest[left:right], default=0)
+        highest[left:right] = [levels[index]] * (right - left)
+    return levels
+
+
+def _arc(box: Box, head: Box, level: int) -> Arc:
+    outwards = -1 if box.word.sentence == "premise" else 1
+    edge = box.y if outwards < 0 else box.y + box.height
+    turn = edge + outwards * _LEVEL * level
+    # An arc leaves beside the middle, where the head's own arrow arrives.
+    start = head.x + (7 if box.x > head.x else -7)
+    arrowhead = f"m-3,{5 * outwards} l3,{-5 * outwards} l3,{5 * outwards}"
+    path = f"M{start},{edge} V{turn} H{box.x} V{edge} {arrowhead}"
+    return Arc(path, box.word.relation, (start + box.x) // 2, turn + 3)
+
+
+def _links(boxes: Sequence[Box]) -> list[str]:
+    occurrences: defaultdict[int, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
+    for box in boxes:
+        occurrences[box.word.word_id][box.word.sentence].append(box)
+    links = []
+    for sides in occurrences.values():
+        for upper, lower in itertools.product(sides["premise"], sides["hypothesis"]):
+            top = upper.y + upper.height
+            middle = (top + lower.y) // 2
+            links.append(
+                f"M{upper.x},{top} C{upper.x},{middle} {lower.x},{middle} {lower.x},{lower.y}"
+            )
+    return links
