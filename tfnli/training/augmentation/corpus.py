@@ -39,8 +39,8 @@ def parse(texts: Iterable[str]) -> dict[str, "Doc"]:
             f"augmentation needs spaCy's {PIPELINE}: python -m spacy download {PIPELINE}"
         ) from None
     distinct = [text for text in dict.fromkeys(texts) if is_clean(text)]
-    parses = {}
-    with tqdm(desc="parsing", total=len(distinct), unit=" sentences", delay=5, leave=False) as bar:
+    parses: dict[str, Doc] = {}
+    with tqdm(desc="parsing", total=len(distinct), unit=" sentences", delay=15, leave=False) as bar:
         for start in range(0, len(distinct), _SENTENCES_PER_FILE):
             chunk = distinct[start : start + _SENTENCES_PER_FILE]
             parses.update(zip(chunk, _through_cache(nlp, chunk), strict=True))

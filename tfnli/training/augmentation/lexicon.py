@@ -1,0 +1,126 @@
+"""The classes of English words whose logic a parse does not show."""
+
+
+def _list(text: str) -> tuple[str, ...]:
+    return tuple(entry.strip() for entry in text.split(","))
+
+
+# Swapping the arguments of these changes nothing.
+SYMMETRIC = _list(
+    "meet, marry, date, divorce, resemble, encounter, fight, battle, debate, befriend"
+)
+SYMMETRIC_PHRASES = _list(
+    "talked with, shook hands with, argued with, collaborated with, danced with, chatted with, "
+    "lived near, sat next to, stood beside, shared a room with, collided with, competed with"
+)
+# Whether these are symmetric depends on the case, so nothing is concluded from them.
+UNSURE = _list(
+    "be, become, remain, equal, match, border, adjoin, join, face, touch, kiss, hug, embrace, mean, "
+    "represent, constitute, parallel, mirror, accompany, involve, intersect, cross, overlap, know, "
+    "reflect, complement, rival, contradict, comprise, form, mark, oppose, engage, hit, play, greet"
+)
+NO_PASSIVE = _list("have, get, do, let, want, cost, lack, fit, suit, last, weigh")
+# With a person as their only object, these make no whole sentence, or an idiom.
+LIGHT = NO_PASSIVE + _list(
+    "make, take, give, put, keep, tell, "
+    "bring, send, show, set, go, come, say, think, allow, enable, consider, cause, turn, "
+    "force, look, seem, feel, run, place, regard, deem, name, wish, owe, hand, offer, provide, "
+    "lay, lie, sit, stand, walk, talk, work, live, learn, read, write, eat, drink, wear, use"
+)
+# Their subjects are people.
+MENTAL = _list(
+    "smile, ask, believe, think, want, know, talk, speak, tell, laugh, decide, agree, argue, listen, "
+    "complain, love, like, hate, enjoy, hope, learn, write, prefer, pose, wear, chat, teach, pay"
+)
+GIVING = _list("give, send, hand, show, offer, sell, lend, bring, pass, mail, promise, throw, owe")
+TAKING = _list("borrow, buy, steal, take, receive, inherit, rent, hide")
+# Used without an object, these still have their subject as the doer.
+OBJECT_OPTIONAL = _list(
+    "eat, drink, cook, bake, sing, sew, knit, hunt, clean, sweep, draw, drive, ride, write, read, "
+    "study, paint, type, sketch, climb, play, practice, wash, carve, dig, pack, steer, win"
+)
+PERSON_OPTIONAL = _list(
+    "visit, phone, watch, leave, attack, follow, teach, help, call, answer, applaud, interrupt, "
+    "approach, pay, hide, dress, stop, move, wake, pass, lecture, salute, cheat, signal, serve"
+)
+# These take a person or a clause, and the second says nothing about the first.
+PERSON_OR_CLAUSE = _list(
+    "hear, believe, know, doubt, understand, suspect, fear, notice, accept, trust, report, find, "
+    "remember, forget, mention, recognize, discover"
+)
+
+FACTIVE = _list(
+    "knew, realized, discovered, remembered, forgot, noticed, regretted, learned, revealed, proved, "
+    "found out, recalled, understood, confirmed, pointed out, saw, resented the fact"
+)
+FACTIVE_DENIED = _list("did not know, did not realize, never noticed, never found out")
+NON_FACTIVE = _list(
+    "thought, believed, claimed, hoped, suspected, assumed, imagined, feared, suggested, insisted, "
+    "guessed, dreamed, said, argued, alleged, doubted, pretended, supposed, speculated, bet, "
+    "presumed, did not think, never said"
+)
+TRUE_THAT = _list(
+    "it is true that, it is a fact that, it is a pity that, it turned out that, it is no secret "
+    "that, it is surprising that, it is clear that, nobody noticed that"
+)
+OPEN_THAT = _list(
+    "it is possible that, it is rumored that, it is unclear whether, it is doubtful that, there is "
+    "a chance that, nobody knows whether, we wonder if, it is unlikely that, someone asked whether"
+)
+FALSE_THAT = _list("it is not true that, it is false that, it is not the case that")
+
+CONDITIONAL = _list(
+    "if, if, if, unless, unless, in case, provided that, as long as, assuming, supposing, only if"
+)
+# These leave their own clause open, and assert the main one.
+UNCONDITIONAL = _list("whether or not, regardless of whether, no matter whether")
+FACTUAL = _list(
+    "because, since, although, though, even though, after, before, when, while, as soon as, once, "
+    "whereas, as"
+)
+ASSERTING = _list(
+    "certainly, clearly, definitely, obviously, undoubtedly, fortunately, unfortunately, sadly, "
+    "surprisingly, indeed, luckily, naturally, actually, of course, in fact, without question, "
+    "no doubt, to be sure, beyond any doubt, unquestionably"
+)
+HEDGING = _list(
+    "maybe, perhaps, possibly, probably, supposedly, allegedly, hopefully, presumably, reportedly, "
+    "conceivably, purportedly, in theory, with luck, most likely"
+)
+MODALS = _list("may have, might have, could have, should have, would have")
+
+NEAR = _list("near, behind, beside, with, next to, opposite, in front of, across from, by, facing")
+OPPOSITES = tuple(
+    tuple(pair.split("/"))
+    for pair in _list(
+        "taller/shorter, older/younger, richer/poorer, faster/slower, stronger/weaker, "
+        "louder/quieter, heavier/lighter, happier/sadder, bigger/smaller, better/worse"
+    )
+)
+GRADABLE = _list("careful, patient, famous, generous, reliable, nervous, popular, skilful, polite")
+# "A former nurse" is no nurse, and "the other nurse" is not "the nurse".
+NOT_DESCRIPTIVE = _list(
+    "former, fake, alleged, potential, possible, future, other, same, only, many, few, several, "
+    "most, more, less, first, second, third, last, next, own, such, little, much, whole, entire, "
+    "average, typical, certain, so, would, false, wrong, right, main, previous, following, "
+    "latter, due, likely, apparent, supposed, very, real, mere, various, numerous, single, light, dark, bright"
+)
+# Below these, leaving a word out does not keep a sentence true.
+NOT_UPWARD = _list(
+    "no, not, n't, never, none, nothing, nobody, neither, nor, without, all, every, each, any, "
+    "only, most, few, if, unless, whether, than, least, hardly, rarely, except, when, whenever"
+)
+
+# For data too small to yield its own.
+PEOPLE = _list(
+    "nurse, pilot, farmer, tenant, plumber, cashier, referee, sailor, tailor, widow, intern, chef, "
+    "janitor, courier, violinist, shepherd, librarian, barber, cyclist, landlord, miner, florist"
+)
+TRANSITIVE = _list(
+    "hire, blame, rescue, chase, photograph, interview, warn, praise, ignore, insult, tease, sue, "
+    "phone, push, comfort, betray, question, invite"
+)
+INTRANSITIVE = _list("sneeze, smile, faint, yawn, retire, vanish, hesitate, stumble, complain")
+ADJECTIVES = _list("young, tired, tall, angry, cheerful, nervous, elderly, clumsy")
+THINGS = _list("the parcel, a ladder, the keys, a map, the tickets, a blanket, the photos, a lamp")
+PLACES = _list("in the kitchen, at the harbor, on the roof, near the gate, in the lobby, at dawn")
