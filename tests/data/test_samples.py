@@ -4,6 +4,8 @@ import pytest
 
 from tfnli.data import read_labelled
 
+SPLITS = ("train", "dev", "challenge")
+
 
 @pytest.mark.parametrize(("name", "size"), [("train", 240), ("dev", 90)])
 def test_every_construction_has_each_label_equally_often(name, size):
@@ -16,5 +18,11 @@ def test_every_construction_has_each_label_equally_often(name, size):
 
 
 def test_the_splits_share_no_premise():
-    train, dev = ({p.premise for p in read_labelled(f"sample:{n}")} for n in ("train", "dev"))
-    assert not train & dev
+    splits = [{p.premise for p in read_labelled(f"sample:{n}")} for n in SPLITS]
+    assert sum(map(len, splits)) == len(set.union(*splits))
+
+
+def test_each_premise_of_the_challenge_set_has_one_hypothesis_of_each_kind():
+    pairs = read_labelled("sample:challenge")
+    assert set(Counter((pair.premise, pair.label) for pair in pairs).values()) == {1}
+    assert Counter(pair.label for pair in pairs) == {"entailment": 213, "non-entailment": 213}

@@ -1,4 +1,4 @@
-"""A small set of model-labelled pairs for the quickstart and for smoke tests."""
+"""Model-labelled pairs for the quickstart and smoke tests, and a challenge set."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from tfnli.errors import UserError
 
 
 def sample_path(name: str) -> Path:
-    """The file of the split "train" or "dev"."""
+    """The file of the split "train", "dev" or "challenge"."""
     paths = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.jsonl"))}
     if name not in paths:
         choices = ", ".join(f"sample:{stem}" for stem in paths)

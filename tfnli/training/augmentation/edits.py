@@ -17,6 +17,7 @@ Changes = dict[Span, str]
 _NOMINAL = ("NOUN", "PROPN")
 _ARGUMENTS = ("nsubj", "nsubjpass", "dobj", "pobj", "attr", "poss", "conj", "appos")
 _KINDS = {"GPE": "place", "LOC": "place", "FAC": "place", "PERSON": "party", "ORG": "party"}
+_DETERMINERS = ("the", "a", "an", "his", "her", "its", "their")
 _SETTINGS = ("in", "on", "at", "during", "after", "before", "since", "until", "under", "despite")
 
 
@@ -84,9 +85,9 @@ def appositions(doc: Doc) -> Iterator[Changes]:
             first = doc[token.head.left_edge.i : second.start - 1]
             described = first if token.pos_ == "PROPN" else second
             listed = token.conjuncts or token.head.conjuncts or "," in first.text + second.text
-            if len(first) and doc[first.end].text == "," and not listed:
-                if described[0].lower_ in ("the", "a", "an", "his", "her", "its", "their"):
-                    yield swap(first, second)
+            set_off = len(first) and doc[first.end].text == ","
+            if set_off and not listed and described[0].lower_ in _DETERMINERS:
+                yield swap(first, second)
 
 
 def passives(doc: Doc) -> Iterator[Changes]:
@@ -212,9 +213,9 @@ def moved_adjectives(doc: Doc) -> Iterator[Changes]:
     nouns = [t for t in doc if t.pos_ == "NOUN" and t.i and t.nbor(-1).dep_ == "det"]
     for token in filter(is_descriptive, doc):
         for noun in nouns:
-            if noun.lemma_ != token.head.lemma_ and noun.nbor(-1).head == noun:
-                if is_free(alone(token)) and _differ(noun, token.head):
-                    yield {alone(token): "", alone(noun): f"{token.text} {noun.text}"}
+            other = noun.lemma_ != token.head.lemma_ and noun.nbor(-1).head == noun
+            if other and is_free(alone(token)) and _differ(noun, token.head):
+                yield {alone(token): "", alone(noun): f"{token.text} {noun.text}"}
 
 
 def dropped_adjectives(doc: Doc) -> Iterator[Changes]:

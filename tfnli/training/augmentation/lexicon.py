@@ -15,22 +15,24 @@ SYMMETRIC_PHRASES = _list(
 )
 # Whether these are symmetric depends on the case, so nothing is concluded from them.
 UNSURE = _list(
-    "be, become, remain, equal, match, border, adjoin, join, face, touch, kiss, hug, embrace, mean, "
-    "represent, constitute, parallel, mirror, accompany, involve, intersect, cross, overlap, know, "
-    "reflect, complement, rival, contradict, comprise, form, mark, oppose, engage, hit, play, greet"
+    "be, become, remain, equal, match, border, adjoin, join, face, touch, kiss, hug, embrace, "
+    "mean, represent, constitute, parallel, mirror, accompany, involve, intersect, cross, "
+    "overlap, know, reflect, complement, rival, contradict, comprise, form, mark, oppose, engage, "
+    "hit, play, greet"
 )
 NO_PASSIVE = _list("have, get, do, let, want, cost, lack, fit, suit, last, weigh")
 # With a person as their only object, these make no whole sentence, or an idiom.
 LIGHT = NO_PASSIVE + _list(
-    "make, take, give, put, keep, tell, "
-    "bring, send, show, set, go, come, say, think, allow, enable, consider, cause, turn, "
-    "force, look, seem, feel, run, place, regard, deem, name, wish, owe, hand, offer, provide, "
-    "lay, lie, sit, stand, walk, talk, work, live, learn, read, write, eat, drink, wear, use"
+    "make, take, give, put, keep, tell, bring, send, show, set, go, come, say, think, allow, "
+    "enable, consider, cause, turn, force, look, seem, feel, run, place, regard, deem, name, "
+    "wish, owe, hand, offer, provide, lay, lie, sit, stand, walk, talk, work, live, learn, read, "
+    "write, eat, drink, wear, use"
 )
 # Their subjects are people.
 MENTAL = _list(
-    "smile, ask, believe, think, want, know, talk, speak, tell, laugh, decide, agree, argue, listen, "
-    "complain, love, like, hate, enjoy, hope, learn, write, prefer, pose, wear, chat, teach, pay"
+    "smile, ask, believe, think, want, know, talk, speak, tell, laugh, decide, agree, argue, "
+    "listen, complain, love, like, hate, enjoy, hope, learn, write, prefer, pose, wear, chat, "
+    "teach, pay"
 )
 GIVING = _list("give, send, hand, show, offer, sell, lend, bring, pass, mail, promise, throw, owe")
 TAKING = _list("borrow, buy, steal, take, receive, inherit, rent, hide")
@@ -50,22 +52,23 @@ PERSON_OR_CLAUSE = _list(
 )
 
 FACTIVE = _list(
-    "knew, realized, discovered, remembered, forgot, noticed, regretted, learned, revealed, proved, "
-    "found out, recalled, understood, confirmed, pointed out, saw, resented the fact"
+    "knew, realized, discovered, remembered, forgot, noticed, regretted, learned, revealed, "
+    "proved, found out, recalled, understood, confirmed, pointed out, saw, resented the fact"
 )
 FACTIVE_DENIED = _list("did not know, did not realize, never noticed, never found out")
 NON_FACTIVE = _list(
-    "thought, believed, claimed, hoped, suspected, assumed, imagined, feared, suggested, insisted, "
-    "guessed, dreamed, said, argued, alleged, doubted, pretended, supposed, speculated, bet, "
-    "presumed, did not think, never said"
+    "thought, believed, claimed, hoped, suspected, assumed, imagined, feared, suggested, "
+    "insisted, guessed, dreamed, said, argued, alleged, doubted, pretended, supposed, speculated, "
+    "bet, presumed, did not think, never said"
 )
 TRUE_THAT = _list(
     "it is true that, it is a fact that, it is a pity that, it turned out that, it is no secret "
     "that, it is surprising that, it is clear that, nobody noticed that"
 )
 OPEN_THAT = _list(
-    "it is possible that, it is rumored that, it is unclear whether, it is doubtful that, there is "
-    "a chance that, nobody knows whether, we wonder if, it is unlikely that, someone asked whether"
+    "it is possible that, it is rumored that, it is unclear whether, it is doubtful that, there "
+    "is a chance that, nobody knows whether, we wonder if, it is unlikely that, someone asked "
+    "whether"
 )
 FALSE_THAT = _list("it is not true that, it is false that, it is not the case that")
 
@@ -80,12 +83,12 @@ FACTUAL = _list(
 )
 ASSERTING = _list(
     "certainly, clearly, definitely, obviously, undoubtedly, fortunately, unfortunately, sadly, "
-    "surprisingly, indeed, luckily, naturally, actually, of course, in fact, without question, "
-    "no doubt, to be sure, beyond any doubt, unquestionably"
+    "surprisingly, indeed, luckily, naturally, actually, of course, in fact, without question, no "
+    "doubt, to be sure, beyond any doubt, unquestionably"
 )
 HEDGING = _list(
-    "maybe, perhaps, possibly, probably, supposedly, allegedly, hopefully, presumably, reportedly, "
-    "conceivably, purportedly, in theory, with luck, most likely"
+    "maybe, perhaps, possibly, probably, supposedly, allegedly, hopefully, presumably, "
+    "reportedly, conceivably, purportedly, in theory, with luck, most likely"
 )
 MODALS = _list("may have, might have, could have, should have, would have")
 
@@ -103,7 +106,8 @@ NOT_DESCRIPTIVE = _list(
     "former, fake, alleged, potential, possible, future, other, same, only, many, few, several, "
     "most, more, less, first, second, third, last, next, own, such, little, much, whole, entire, "
     "average, typical, certain, so, would, false, wrong, right, main, previous, following, "
-    "latter, due, likely, apparent, supposed, very, real, mere, various, numerous, single, light, dark, bright"
+    "latter, due, likely, apparent, supposed, very, real, mere, various, numerous, single, light, "
+    "dark, bright"
 )
 # Below these, leaving a word out does not keep a sentence true.
 NOT_UPWARD = _list(
@@ -113,8 +117,9 @@ NOT_UPWARD = _list(
 
 # For data too small to yield its own.
 PEOPLE = _list(
-    "nurse, pilot, farmer, tenant, plumber, cashier, referee, sailor, tailor, widow, intern, chef, "
-    "janitor, courier, violinist, shepherd, librarian, barber, cyclist, landlord, miner, florist"
+    "nurse, pilot, farmer, tenant, plumber, cashier, referee, sailor, tailor, widow, intern, "
+    "chef, janitor, courier, violinist, shepherd, librarian, barber, cyclist, landlord, miner, "
+    "florist"
 )
 TRANSITIVE = _list(
     "hire, blame, rescue, chase, photograph, interview, warn, praise, ignore, insult, tease, sue, "

@@ -1,0 +1,104 @@
+import collections
+import json
+import random
+
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from tests.fixtures.commands import run_command
+from tests.training.runs import metrics, train
+from tfnli.data import Pair, read_labelled
+from tfnli.errors import UserError
+from tfnli.training.augmentation import CONSTRUCTIONS, augment, edits, scenes
+from tfnli.training.augmentation.corpus import parse
+from tfnli.training.augmentation.inventory import Inventory
+from tfnli.training.augmentation.wording import rewrite, sentence
+
+SOURCES = read_labelled("sample:train")
+
+
+@pytest.fixture(scope="module")
+def made():
+    return augment(SOURCES, 1200, seed=1)
+
+
+@pytest.fixture(scope="module")
+def nlp():
+    return spacy.load("en_core_web_sm")
+
+
+def results(edit, doc):
+    return {sentence(rewrite(doc, changes)) for changes in edit(doc)}
+
+
+def test_every_construction_occurs_with_both_labels_equally_often(made):
+    counts = collections.Counter((p.fields["construction"], p.label == "entailment") for p in made)
+    assert all(counts[name, True] == counts[name, False] > 0 for name in CONSTRUCTIONS)
+    assert len({(pair.premise, pair.hypothesis) for pair in made}) == 1200
+
+
+def test_the_same_seed_makes_the_same_pairs_even_from_a_damaged_cache(made, monkeypatch, tmp_path):
+    monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path))
+    assert augment(SOURCES, 20, seed=2) != made[:20]
+    (cached,) = tmp_path.glob("parses/*.spacy")
+    cached.write_bytes(cached.read_bytes()[:100])
+    assert augment(SOURCES, 1200, seed=1) == made
+
+
+@pytest.mark.parametrize(
+    ("edit", "original", "expected"),
+    [
+        (edits.conjuncts, "She bought apples and pears.", {"She bought pears and apples."}),
+        (edits.conjuncts, "Tom and Sue won gold and silver respectively.", set()),
+        (edits.conjuncts, "She slipped and fell.", set()),
+        (edits.adverbials, "In 1990, the firm closed.", {"The firm closed in 1990."}),
+        (edits.passives, "The dogs chased a boy.", {"A boy was chased by the dogs."}),
+        (edits.passives, "A boy was chased by the dogs.", {"The dogs chased a boy."}),
+        (edits.passives, "The boy has a dog.", set()),
+        (edits.exchanges, "He flew from Paris to Rome.", {"He flew from Rome to Paris."}),
+        (edits.exchanges, "He toured Paris and Rome.", set()),
+        (edits.exchanges, "The farmer married the nurse.", set()),
+        (edits.moved_adjectives, "An old man fed a horse.", {"A man fed an old horse."}),
+        (edits.dropped_adjectives, "An old man fed a horse.", {"A man fed a horse."}),
+        (edits.dropped_adjectives, "The old man never fed a horse.", set()),
+        (edits.dropped_adjectives, "A former nurse fed a horse.", set()),
+    ],
+)
+def test_an_edit_makes_exactly_these_sentences(nlp, edit, original, expected):
+    assert results(edit, nlp(original)) == expected
+
+
+def test_a_scenes_label_follows_from_who_did_what():
+    """In "the A near the B verbed ...", A acts and B does not."""
+    parts = Inventory([Doc(spacy.blank("en").vocab, ["Rain"])], random.Random(0))
+    checked = 0
+    for entailed in (True, False) * 200:
+        premise, hypothesis, label = scenes.attachment(parts, entailed)
+        if " by " not in hypothesis:
+            same_subject = premise.split()[:2] == hypothesis.split()[:2]
+            assert same_subject or label != "entailment", (premise, hypothesis)
+            assert (label == "entailment") == entailed
+            checked += 1
+    assert checked > 300
+
+
+def test_only_clean_single_sentences_are_used():
+    texts = ["The ferry left at noon.", "uh well the ferry left", "It left. We all stayed behind."]
+    assert list(parse(texts)) == texts[:1]
+    with pytest.raises(UserError, match="no sentence to work on"):
+        augment([Pair("東京", "uh huh")], 2)
+
+
+def test_the_command_shows_what_training_adds(tmp_path):
+    rows = run_command("augment", "--data=sample:dev", "--count=7").rows
+    assert [list(row) for row in rows] == [["premise", "hypothesis", "label", "construction"]] * 7
+    train(tmp_path, "--augment=7", "--augment_from=sample:dev", "--epochs=1")
+    assert metrics(tmp_path)["pairs"] == 22 + 7
+
+
+def test_labels_of_another_task_are_refused(tmp_path):
+    rows = [{"premise": "A b.", "hypothesis": "C d.", "label": name} for name in ("spam", "ham")]
+    (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    flags = "--augment=2", f"--train_data={tmp_path / 'own.jsonl'}"
+    assert "--augment=0" in train(tmp_path / "run", *flags, status=2).err
