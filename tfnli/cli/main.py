@@ -4,6 +4,7 @@ A command is a module with `define_flags(flags)` and `run(flags)`. It imports Te
 `run`, if at all, so that `--help` and mistakes in flags are answered at once.
 """
 
+import errno
 import importlib
 import logging
 import os
@@ -25,6 +26,7 @@ COMMANDS = {
     "classify": "sort texts under labels of your own, with no training",
     "explain": "draw how a model reads one pair, as an HTML page",
     "inspect": "show how a data file is understood",
+    "augment": "make training pairs from your sentences",
     "export": "write a SavedModel for TF Serving",
     "serve": "answer TF Serving's REST API on this machine",
     "train_parser": "distil a spaCy pipeline into the in-graph parser",
@@ -46,6 +48,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    except Exception as error:
+        if not (cause := _full_disk(error)):
+            raise
+        print(f"tfnli: {cause}. Free some space, and give the command again.", file=sys.stderr)
+        sys.exit(2)
+
+
+def _full_disk(error: Exception) -> str | None:
+    """The file and the cause, if this is TensorFlow's own kind of error for a full disk."""
+    if type(error).__module__.startswith("tensorflow"):
+        for line in str(error).splitlines():
+            if any(os.strerror(code) in line for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+                return f"cannot write {line.rpartition('}} ')[2].strip()}"
+    return None
 
 
 def _dispatch(arguments: list[str]) -> None:
@@ -61,23 +77,29 @@ def _dispatch(arguments: list[str]) -> None:
     if name not in COMMANDS:
         raise UserError(f"no command {name!r}. Choose from {', '.join(COMMANDS)}.")
 
+    if {"--help", "-h", "--helpfull"} & set(arguments):
+        print(f"tfnli {name}: {COMMANDS[name]}\n{_describe(name)}")
+        return
     command = importlib.import_module(f"tfnli.cli.{name}")
     flags = absl_flags.FlagValues()
     command.define_flags(flags)
-    if {"--help", "-h", "--helpfull"} & set(arguments):
-        print(f"tfnli {name}: {COMMANDS[name]}\n{_describe(flags)}")
-        return
     parse_flags(flags, arguments[1:], command=name)
     command.run(flags)
 
 
-def _describe(flags: absl_flags.FlagValues) -> str:
+def command_flags(name: str) -> list[absl_flags.Flag]:
+    """A command's flags, in the order in which it declares them."""
+    flags = absl_flags.FlagValues()
+    importlib.import_module(f"tfnli.cli.{name}").define_flags(flags)
+    return [flag for group in flags.flags_by_module_dict().values() for flag in group]
+
+
+def _describe(name: str) -> str:
     lines = ["  --flagfile: read flags from this file; later flags override earlier ones"]
-    for module_flags in flags.flags_by_module_dict().values():
-        for flag in module_flags:
-            default = "" if flag.default in (None, []) else f" (default: {flag.default})"
-            text = f"--{'[no]' * flag.boolean}{flag.name}: {flag.help}{default}"
-            lines.append(absl_flags.text_wrap(text, 100, indent=" " * 6, firstline_indent="  "))
+    for flag in command_flags(name):
+        default = "" if flag.default in (None, []) else f" (default: {flag.default})"
+        text = f"--{'[no]' * flag.boolean}{flag.name}: {flag.help}{default}"
+        lines.append(absl_flags.text_wrap(text, 100, indent=" " * 6, firstline_indent="  "))
     return "\n" + "\n".join(lines)
 
 
