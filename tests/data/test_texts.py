@@ -72,3 +72,8 @@ def test_a_missing_claim_column_names_its_flag(save):
     with pytest.raises(UserError, match="--claim_column=output"):
         texts(path, ClaimOptions)
     assert texts(path, ClaimOptions, claim_column="output") == ["It fell. | It broke."]
+
+
+def test_a_row_without_its_document_is_not_read_from_another_column(save):
+    rows = '{"document": "D", "claim": "C", "source": "web"}\n{"claim": "C", "source": "web"}\n'
+    assert texts(save(rows, "a.jsonl"), ClaimOptions) == ["D | C", None]

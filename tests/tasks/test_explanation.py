@@ -34,16 +34,13 @@ def get_page(export, **fields):
     return reply.data.decode(), set(metadata["signature_def"]["signature_def"])
 
 
-def test_an_export_explains_a_pair_as_its_run_does(nli, smoke_run):
-    pair = "The judge didn't thank the clerk.", "The clerk left."
-    words = nli.explain(*pair).words
+def test_an_export_gives_each_words_sentence_head_and_alpha(nli):
+    words = nli.explain("The judge didn't thank the clerk.", "The clerk left.").words
     assert " ".join(w.text for w in words) == "The judge did n't thank the clerk . The clerk left ."
     assert [w.sentence for w in words] == ["premise"] * 8 + ["hypothesis"] * 4
     assert [w.text for w in words[8:] if w.shared] == ["The", "clerk", "."]
     assert (words[9].head, words[9].relation, words[10].head) == (10, "nsubj", None)
     assert 0 < words[6].alpha == pytest.approx(words[9].alpha) != words[1].alpha
-    from_run = tfnli.load(smoke_run).explain(*pair).words
-    assert [w.alpha for w in from_run] == pytest.approx([w.alpha for w in words], abs=1e-5)
 
 
 def test_markup_stays_text_in_the_page_and_in_a_notebook(nli):

@@ -46,10 +46,14 @@ def read_texts(source: Source, options: ReadOptions) -> Iterator[TextRow | BadRo
     """Stream one item for each row, in order. `ClaimOptions` or `TextOptions` say what it holds."""
     with open_table(source, options) as table:
         records = _Records(table, functools.partial(choose_text_columns, options=options))
-        records.find_columns()
+        _, usual = records.find_columns()
         for record in records:
             try:
-                roles = zip(options.roles, records.columns_of(record), strict=True)
+                names = records.columns_of(record)
+                # A JSON row without its `document` must not fall back on, say, its `source`.
+                if any(find_column(name, record.fields) is None for name in usual):
+                    names = usual
+                roles = zip(options.roles, names, strict=True)
                 texts = tuple(_text(record.fields.get(name), role, name) for role, name in roles)
             except UserError as error:
                 yield BadRow(record.fields, record.place, str(error))

@@ -22,7 +22,7 @@ class Word:
         word_id: equal for the words of the pair that are spelled alike.
         shared: whether the word occurs in both sentences.
         head: the position of its head among the pair's words, or None for a root.
-        alpha: how much of its meaning the gate keeps, or None if the model has no gate.
+        alpha: the gate's score for how much its meaning matters, or None without a gate.
     """
 
     text: str

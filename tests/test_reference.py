@@ -1,0 +1,19 @@
+import importlib
+import re
+
+from docs.write_reference import PAGE, current_page
+from tfnli.tasks.predictor import Predictor
+
+
+def test_the_flag_reference_is_current():
+    assert PAGE.read_text("utf-8") == current_page(), "run `python docs/write_reference.py`"
+
+
+def test_the_api_reference_names_every_method_and_nothing_that_is_gone():
+    page = PAGE.read_text("utf-8")
+    methods = {name for name in vars(Predictor) if not name.startswith("_")}
+    assert set(re.findall(r"(?m)^\| `(\w+)\(", page)) == methods
+    modules = re.findall(r"(?m)^\| \[`(tfnli\.\w+)`\]\S+ \| (.*)", page)
+    assert modules
+    for module, names in modules:
+        assert set(re.findall(r"`(\w+)`", names)) <= set(dir(importlib.import_module(module)))
