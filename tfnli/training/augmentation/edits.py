@@ -18,12 +18,13 @@ _NOMINAL = ("NOUN", "PROPN")
 _ARGUMENTS = ("nsubj", "nsubjpass", "dobj", "pobj", "attr", "poss", "conj", "appos")
 _KINDS = {"GPE": "place", "LOC": "place", "FAC": "place", "PERSON": "party", "ORG": "party"}
 _DETERMINERS = ("the", "a", "an", "his", "her", "its", "their")
+_ORDERED = ("respectively", "then", "other", "another", "former", "latter", "later", "also")
 _SETTINGS = ("in", "on", "at", "during", "after", "before", "since", "until", "under", "despite")
 
 
 def conjuncts(doc: Doc) -> Iterator[Changes]:
     """ "Tea and coffee" is "coffee and tea"."""
-    if any(token.lower_ in ("respectively", "then", "other", "former", "latter") for token in doc):
+    if any(token.lower_ in _ORDERED for token in doc):
         return
     units = {unit.root: unit for unit in _units(doc)}
     for head in doc:
@@ -40,6 +41,47 @@ def conjuncts(doc: Doc) -> Iterator[Changes]:
                 and simple
                 and first.root.pos_ == second.root.pos_
             ):
+                yield swap(first, second)
+
+
+def coordinated_phrases(doc: Doc) -> Iterator[Changes]:
+    """Two whole phrases around "and" change places, unless they tell of events in order."""
+    if any(token.lower_ in _ORDERED for token in doc):
+        return
+    for head in doc:
+        link, other = child(head, "cc"), child(head, "conj")
+        if not (
+            link and other and link.text == "and" and link.i > head.i and len(head.conjuncts) == 1
+        ):
+            continue
+        second, own_subject = phrase(other), child(other, "nsubj", "nsubjpass")
+        verbal = head.pos_ in ("VERB", "AUX")
+        start = head.i if verbal and not own_subject else head.left_edge.i
+        first = doc[start : link.i - (link.nbor(-1).text == ",")]
+        parallel = head.tag_ == other.tag_ and len(first) > 1 and second.start == link.i + 1
+        # A conjunct that lacks the other's article or verb, or refers back to it, cannot lead.
+        alike = parallel and (own_subject or first[0].tag_ == second[0].tag_)
+        free = is_free(second) and not any(t.pos_ == "PRON" or t.text == "," for t in second)
+        if alike and free and not (head.pos_ == "VERB" and head.tag_ == "VBD"):
+            yield swap(first, second)
+
+
+def symmetric_arguments(doc: Doc) -> Iterator[Changes]:
+    """ "Ann met Bo" is "Bo met Ann", and "Ely is near Cambridge" is "Cambridge is near Ely"."""
+    for verb in doc:
+        subject = child(verb, "nsubj", "nsubjpass")
+        if subject is None or subject.pos_ not in _NOMINAL or verb.conjuncts:
+            continue
+        first = phrase(subject)
+        for other in (
+            t for t in doc[verb.i :] if t.dep_ in ("dobj", "pobj") and t.pos_ in _NOMINAL
+        ):
+            second = phrase(other)
+            link = " ".join(t.lemma_ for t in doc[first.end : second.start])
+            same_number = _is_plural(first) == _is_plural(second)
+            mutual = link in lexicon.SYMMETRIC + lexicon.SYMMETRIC_STATES
+            # One also meets a need and debates a point, so these verbs need a name.
+            if mutual and same_number and (other.pos_ == "PROPN" or link.startswith("be ")):
                 yield swap(first, second)
 
 

@@ -10,6 +10,8 @@ def reduced_relative(parts: Inventory, entailed: bool) -> Made | None:
     random, (first, second, third) = parts.random, parts.people(3)
     pool = random.choice([lexicon.PERSON_OPTIONAL, lexicon.OBJECT_OPTIONAL, parts.transitive(3)])
     verb, place = random.choice(pool), parts.place()
+    if random.random() < 0.2:  # "the cook sent the roses fainted"
+        verb, place = random.choice(lexicon.GIVING), parts.thing()
     past = inflect(verb, "VBD")
     if past != inflect(verb, "VBN") or not first.bare.startswith("the "):
         return None

@@ -11,7 +11,18 @@ SYMMETRIC = _list(
 )
 SYMMETRIC_PHRASES = _list(
     "talked with, shook hands with, argued with, collaborated with, danced with, chatted with, "
-    "lived near, sat next to, stood beside, shared a room with, collided with, competed with"
+    "lived near, sat next to, stood beside, shared a room with, collided with, competed with, "
+    "met with, got engaged to, merged with"
+)
+ONE_WAY_PHRASES = _list(
+    "laughed at, waited for, worked for, lied to, voted for, depended on, pointed at, listened to, "
+    "sat behind, ran after, learned from, complained about"
+)
+MUTUAL = _list("married to, related to, next to, similar to, different from, far from, engaged to")
+ONE_WAY = _list("afraid of, loyal to, jealous of, rude to, proud of, ahead of, indebted to")
+SYMMETRIC_STATES = _list(
+    "be near, be next to, be similar to, be marry to, be married to, be related to, be close to, "
+    "be different from, be far from, be adjacent to, be equal to, be identical to, be opposite"
 )
 # Whether these are symmetric depends on the case, so nothing is concluded from them.
 UNSURE = _list(

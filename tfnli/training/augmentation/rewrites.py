@@ -14,6 +14,9 @@ Edit = Callable[[Doc], Iterator[Changes]]
 _HARMLESS = (
     edits.conjuncts,
     edits.conjuncts,
+    edits.coordinated_phrases,
+    edits.coordinated_phrases,
+    *[edits.symmetric_arguments] * 4,
     edits.adverbials,
     edits.neighbours,
     edits.appositions,

@@ -133,10 +133,6 @@ def roles(parts: Inventory, entailed: bool) -> Made:
     """Two people change places, or the sentence changes form, or both."""
     first, second = parts.people(2)
     random, place = parts.random, parts.sometimes_a_place()
-    if random.random() < 0.15 and entailed:
-        verbs = [*(inflect(v, "VBD") for v in lexicon.SYMMETRIC), *lexicon.SYMMETRIC_PHRASES]
-        verb = random.choice(verbs)
-        return Made(f"{first} {verb} {second} {place}", f"{second} {verb} {first}", label(True))
     (verb,) = parts.transitive()
     past = inflect(verb, "VBD")
 
@@ -149,6 +145,21 @@ def roles(parts: Inventory, entailed: bool) -> Made:
     choices = (forms(first, second) if entailed else forms(second, first))[:6]
     hypothesis = random.choice([choice for choice in choices if choice != premise])
     return Made(f"{premise} {place}", hypothesis, label(entailed))
+
+
+def symmetry(parts: Inventory, entailed: bool) -> Made:
+    """Two people change places around a verb, which is harmless only if it is symmetric."""
+    random, (first, second) = parts.random, parts.people(2)
+    form, was = random.random(), [f"{person.was} " for person in (first, second)]
+    if form < 0.35:
+        link = random.choice(lexicon.MUTUAL if entailed else lexicon.ONE_WAY)
+    elif form < 0.6:
+        link = random.choice(lexicon.SYMMETRIC_PHRASES if entailed else lexicon.ONE_WAY_PHRASES)
+    else:
+        link = inflect(random.choice(lexicon.SYMMETRIC if entailed else parts.transitive()), "VBD")
+    verbs, place = was if form < 0.35 else ["", ""], parts.sometimes_a_place()
+    premise = f"{first} {verbs[0]}{link} {second} {place}"
+    return Made(premise, f"{second} {verbs[1]}{link} {first} {place}", label(entailed))
 
 
 def dative(parts: Inventory, entailed: bool) -> Made:
