@@ -3,7 +3,11 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.fixtures.commands", "tests.fixtures.checkpoints"]
+pytest_plugins = [
+    "tests.fixtures.commands",
+    "tests.fixtures.checkpoints",
+    "tests.fixtures.word_encoders",
+]
 
 
 @pytest.fixture(scope="session", autouse=True)

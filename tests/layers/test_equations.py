@@ -3,20 +3,22 @@
 import numpy as np
 import pytest
 
-from tests.layers.inputs import ALPHA, HEADS, OVERLAPS, SENTENCE_IDS, STATES, WORD_IDS, randomised
+from tests.layers.inputs import (
+    ALPHA,
+    HEADS,
+    OVERLAPS,
+    RELATION_IDS,
+    SENTENCE_IDS,
+    STATES,
+    WORD_IDS,
+    assert_close,
+    below,
+    dense,
+    randomised,
+    sigmoid,
+    softmax,
+)
 from tfnli import layers
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
-def softmax(x):
-    return np.exp(x) / np.exp(x).sum()
-
-
-def assert_close(actual, expected):
-    np.testing.assert_allclose(actual, expected, atol=2e-5, rtol=1e-4)
 
 
 def test_gate_follows_equations_7_and_8():
@@ -72,7 +74,7 @@ def test_correspondence_follows_equations_9_and_10(lone):
         assert_close(actual, states)
 
 
-def syntax_round(h, heads, sentences, ids, w, links, edge_form):
+def syntax_round(h, heads, sentences, ids, w, links, edge_form, labels=None):
     new = np.zeros_like(h)
     for i in np.flatnonzero(sentences):
         gates = sigmoid(h[i] @ w["gates/kernel"] + w["gates/bias"])
@@ -87,6 +89,10 @@ def syntax_round(h, heads, sentences, ids, w, links, edge_form):
             weights = sigmoid(scores) if edge_form == "sigmoid" else softmax(np.tanh(scores))
             edges += [("link", j, weight) for j, weight in zip(others, weights, strict=True)]
         total = sum(g * (h[j] @ w[f"{kind}/kernel"] + w[f"{kind}/bias"]) for kind, j, g in edges)
+        if labels is not None:  # an arc carries its dependent's relation, in either direction
+            down, up = np.split(labels, 2, axis=1)
+            total += sum(g * down[i] for kind, _, g in edges if kind == "dependency")
+            total += sum(g * up[j] for kind, j, g in edges if kind == "reversion")
         transform = sigmoid(h[i] @ w["highway/kernel"] + w["highway/bias"])
         new[i] = transform * np.maximum(total, 0) + (1 - transform) * h[i]
     return new
@@ -109,6 +115,63 @@ def test_syntax_follows_equations_1_and_2(links, edge_form):
             own = {name.removeprefix(prefix): value for name, value in w.items()}
             states = syntax_round(states, *graph, own, links, edge_form)
         assert_close(actual, states)
+
+
+def test_each_arc_carries_its_relation_in_every_round():
+    arguments = STATES, HEADS, SENTENCE_IDS, WORD_IDS, RELATION_IDS
+    layer, w = randomised(layers.SyntaxGCN(2, "none", num_relations=4), *arguments)
+    for states, *graph, relations, actual in zip(*arguments, layer(*arguments), strict=True):
+        for name in ("round_0", "round_1"):
+            labels = w["relations"][relations - 1]
+            states = syntax_round(states, *graph, below(name, w), "none", None, labels)
+        assert_close(actual, states)
+
+
+def agreements(heads, sentences, ids, relations):
+    def same(i, j):
+        return i >= 0 and j >= 0 and sentences[i] != sentences[j] and ids[i] == ids[j]
+
+    def grandhead(i):
+        return heads[heads[i]] if heads[i] >= 0 else -1
+
+    flags, words = np.zeros((len(ids), 6)), np.flatnonzero(sentences)
+    for i, j in ((i, j) for i in words for j in words if same(i, j)):
+        relation = relations is None or relations[i] == relations[j]
+        head = same(heads[i], heads[j]) or heads[i] == heads[j] == -1
+        turned = any(same(heads[i], k) and heads[k] == j for k in words)
+        found = [1, relation, head, relation and head, turned, same(grandhead(i), grandhead(j))]
+        flags[i] = np.maximum(flags[i], found)
+    return flags
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_each_word_is_told_how_its_arcs_agree_with_its_counterparts(labelled):
+    # Three words recur in two chains: in the same order, and then in the opposite one.
+    ids = np.array([[1, 2, 3, 4, 5, 1, 2, 3], [1, 2, 3, 2, 1, 0, 0, 0]], "int32")
+    heads = np.array([[1, 2, -1, 2, 2, 6, 7, -1], [1, 2, -1, 4, -1, 0, 3, 5]], "int32")
+    relations = RELATION_IDS if labelled else None
+    arguments = STATES, heads, SENTENCE_IDS, ids
+    layer, w = randomised(layers.SyntaxGCN(1, "none", arc_agreement=True), *arguments, relations)
+    seen = np.zeros(6)
+    for row, (states, *graph) in enumerate(zip(*arguments, strict=True)):
+        flags = agreements(*graph, relations[row] if labelled else None)
+        seen += flags.sum(axis=0)
+        told = states + flags @ w["agreement"]
+        expected = syntax_round(told, *graph, below("round_0", w), "none", None)
+        assert_close(layer(*arguments, relations)[row], expected)
+    assert seen.all()
+
+
+def test_link_weights_are_the_gates_of_equation_2():
+    arguments = STATES, HEADS, SENTENCE_IDS
+    layer, w = randomised(layers.SyntaxGCN(2), *arguments)
+    states = STATES[0]
+    for name, actual in zip(("round_0", "round_1"), layer.link_weights(*arguments), strict=True):
+        own, apart = below(name, w), SENTENCE_IDS[0, :, None] != SENTENCE_IDS[0]
+        assert_close(actual[0], sigmoid(states @ own["affinity/kernel"] @ states.T) * apart)
+        states = syntax_round(
+            states, HEADS[0], SENTENCE_IDS[0], None, own, "co_attention", "sigmoid"
+        )
 
 
 def test_pooling_follows_equations_3_to_7():
@@ -139,3 +202,10 @@ def test_classifier_has_the_form_of_either_paper():
     deep, w = randomised(layers.PairClassifier(3, hidden_dim=4, absolute_difference=True), a, b)
     hidden = np.tanh(np.hstack([a, b, abs(a - b), a * b]) @ w["hidden/kernel"] + w["hidden/bias"])
     assert_close(deep(a, b), hidden @ w["logits/kernel"] + w["logits/bias"])
+
+
+def test_classifier_takes_the_features_of_esim_or_mwan():
+    a, b = STATES[:, 0], STATES[:, 1]
+    for features, expected in {"concatenate": np.hstack([a, b]), "hypothesis": b}.items():
+        layer, w = randomised(layers.PairClassifier(3, features=features), a, b)
+        assert_close(layer(a, b), dense(expected, w, "logits"))

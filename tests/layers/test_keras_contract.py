@@ -7,10 +7,20 @@ import keras
 import numpy as np
 import pytest
 
-from tests.layers.inputs import ALPHA, HEADS, OVERLAPS, SENTENCE_IDS, STATES, WORD_IDS, randomised
+from tests.layers.inputs import (
+    ALPHA,
+    HEADS,
+    OVERLAPS,
+    RELATION_IDS,
+    SENTENCE_IDS,
+    STATES,
+    WORD_IDS,
+    randomised,
+)
 from tfnli import layers
+from tfnli.layers.matcher import Matcher
 
-GRAPH = STATES, HEADS, SENTENCE_IDS
+GRAPH, SENTENCES = (STATES, HEADS, SENTENCE_IDS), (STATES, SENTENCE_IDS)
 CASES = {
     "gate": (layers.SuperficialGate, {}, (STATES, OVERLAPS)),
     "open gate": (
@@ -23,6 +33,35 @@ CASES = {
     "softmax links": (layers.SyntaxGCN, {"num_layers": 1, "edge_form": "softmax"}, GRAPH),
     "same-word links": (layers.SyntaxGCN, {"links": "same_word"}, (*GRAPH, WORD_IDS)),
     "no links": (layers.SyntaxGCN, {"num_layers": 1, "links": "none", "dropout": 0.1}, GRAPH),
+    "labelled, compared arcs": (
+        layers.SyntaxGCN,
+        {"num_layers": 1, "num_relations": 4, "arc_agreement": True},
+        (*GRAPH, WORD_IDS, RELATION_IDS),
+    ),
+    "ESIM": (layers.ESIM, {"hidden_dim": 3, "dropout": 0.1}, SENTENCES),
+    "MwAN": (layers.MwAN, {"hidden_dim": 2}, SENTENCES),
+    "CAFE": (layers.CAFE, {"hidden_dim": 4}, SENTENCES),
+    "SPINN": (layers.SPINN, {"hidden_dim": 4, "tracking_dim": 2}, GRAPH),
+    "GRU": (
+        layers.SentenceRNN,
+        {"hidden_dim": 3, "cell": "gru", "bidirectional": False},
+        SENTENCES,
+    ),
+    "overlap encoder": (layers.OverlapEncoder, {"hidden_dim": 2}, (*SENTENCES, OVERLAPS)),
+    "HEX": (
+        layers.HEXClassifier,
+        {"num_classes": 2, "hidden_dim": 3},
+        tuple(np.random.default_rng(0).normal(size=(4, 5, 6)).astype("float32")),
+    ),
+    "scalar mix": (layers.ScalarMix, {"num_layers": 3}, (STATES,)),
+    "multiway pooling": (layers.MultiwayPooling, {"hidden_dim": 4}, SENTENCES),
+    "mean and max pooling": (layers.SentenceMeanMaxPooling, {}, SENTENCES),
+    "end pooling": (layers.SentenceEndPooling, {}, SENTENCES),
+    "highway classifier": (
+        layers.PairClassifier,
+        {"num_classes": 3, "hidden_dim": 8, "highway_layers": 1, "features": "concatenate"},
+        (STATES[:, 0], STATES[:, 1]),
+    ),
     "pooling": (layers.CoAttentionPooling, {"hidden_dim": 4}, (STATES, SENTENCE_IDS)),
     "max pooling": (layers.SentenceMaxPooling, {}, (STATES, SENTENCE_IDS)),
     "classifier": (
@@ -31,6 +70,8 @@ CASES = {
         (STATES[:, 0], STATES[:, 1]),
     ),
 }
+# Tracing a loop's gradient takes seconds. tests/training does that for these.
+RECURRENT = Matcher, layers.SentenceRNN, layers.OverlapEncoder
 each_layer = pytest.mark.parametrize(("kind", "options", "arguments"), CASES.values(), ids=CASES)
 
 
@@ -61,7 +102,7 @@ def test_every_weight_moves_in_fit_and_the_model_reloads(kind, options, argument
     model = as_model(kind(**options), arguments)
     before = [weight.numpy() for weight in model.weights]
     if before:
-        model.compile(keras.optimizers.SGD(0.5), "mse")
+        model.compile(keras.optimizers.SGD(0.5), "mse", run_eagerly=issubclass(kind, RECURRENT))
         for _ in range(3):
             model.train_on_batch(list(arguments), np.ones(model(list(arguments)).shape))
     for weight, start in zip(model.weights, before, strict=True):
@@ -85,7 +126,7 @@ def test_mixed_precision_stays_close(kind, options, arguments, policy):
         np.testing.assert_allclose(actual.astype("float32"), wanted, atol=0.06)
 
 
-@pytest.mark.parametrize("kind", [layers.CoAttentionPooling, layers.SentenceMaxPooling])
+@pytest.mark.parametrize("kind", [getattr(layers, n) for n in layers.__all__ if "Pooling" in n])
 def test_an_empty_sentence_pools_to_zero(kind):
     premise, hypothesis = outputs(kind(), STATES, np.minimum(SENTENCE_IDS, 1))
     assert premise.all() and not hypothesis.any()
@@ -110,7 +151,11 @@ def test_an_embeddings_mask_passes_through_the_stack():
     [
         (lambda: layers.SyntaxGCN(links="lemma"), "co_attention"),
         (lambda: layers.SyntaxGCN(edge_form="tanh"), "softmax"),
-        (lambda: layers.SyntaxGCN(links="same_word")(*GRAPH), "needs word_ids"),
+        (lambda: layers.SyntaxGCN(links="same_word")(*GRAPH), "need word_ids"),
+        (lambda: layers.SyntaxGCN(num_relations=4)(*GRAPH), "needs relation_ids"),
+        (lambda: layers.SentenceRNN(cell="rnn"), "gru"),
+        (lambda: layers.PairClassifier(3, features="sum"), "concatenate"),
+        (lambda: layers.PairClassifier(3, highway_layers=2), "needs a hidden_dim"),
         (lambda: layers.CorrespondenceGCN(0), "at least 1"),
     ],
 )

@@ -1,1 +1,1 @@
-"""Encoders: keras-nlp backbones, from Hugging Face, from presets or from nothing."""
+"""Encoders: keras-nlp backbones, word vectors and ELMo."""

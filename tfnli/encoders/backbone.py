@@ -9,8 +9,11 @@ import keras
 import keras_nlp
 
 from tfnli.encoders.config import BackboneConfig
+from tfnli.encoders.elmo import Elmo
 from tfnli.encoders.low_rank_adapter import LowRankAdapter
 from tfnli.encoders.transformer_stack import TransformerStack, projections
+from tfnli.encoders.word_backbone import WordBackbone
+from tfnli.encoders.word_vectors import WordVectors
 from tfnli.layers.masks import Tensor
 from tfnli.text.vocabulary import Vocabulary
 
@@ -28,6 +31,8 @@ class Backbone:
 
     `embed` and `encode` connect its sublayers to symbolic tensors; the gate goes between them.
     """
+
+    reads = "token_ids"  # the feature that `embed` takes
 
     def __init__(self, config: BackboneConfig, model: keras.Model | None = None) -> None:
         self.config = config
@@ -120,5 +125,12 @@ class Backbone:
 class Encoder:
     """A backbone with its vocabulary."""
 
-    backbone: Backbone
+    backbone: Backbone | WordBackbone
     vocabulary: Vocabulary
+
+
+def build_backbone(config: BackboneConfig) -> Backbone | WordBackbone:
+    """A backbone of any family, whose weights are still to be read."""
+    if config.is_transformer:
+        return Backbone(config)
+    return Elmo(config) if config.family == "elmo" else WordVectors(config)

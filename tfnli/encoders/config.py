@@ -3,16 +3,29 @@
 from dataclasses import dataclass
 from typing import Any
 
+EXTRA_VECTORS = 100_000
+MAX_WORDS = 512  # in a pair, for the encoders that have no limit of their own
+
 
 @dataclass(frozen=True)
 class BackboneConfig:
-    """A family, the arguments of its keras-nlp class, and where a checkpoint departs from it."""
+    """A family, the arguments of its class, and where a checkpoint departs from it."""
 
     family: str
     settings: dict[str, Any]
     activation: str | None = None
     epsilon: float | None = None
     lora_rank: int = 0  # above 0, the weights are frozen and each dense layer has an adapter
+
+    @property
+    def is_transformer(self) -> bool:
+        """Whether it reads the pair as a whole, so that its first piece can stand for that."""
+        return self.family not in ("vectors", "elmo")
+
+    @property
+    def mixed_layers(self) -> int:
+        """How many layers lie side by side in the states, for `ScalarMix` to mix."""
+        return self.settings.get("mixed_layers", 1)
 
     @property
     def hidden_dim(self) -> int:

@@ -65,7 +65,7 @@ def import_encoder(folder: Path) -> Encoder:
             "Download the checkpoint again, or save it with transformers' save_pretrained."
         ) from None
     backbone = Backbone.around(model, activation=activation, epsilon=config.get("layer_norm_eps"))
-    if segments:
+    if segments and backbone.position_embedding is not None:
         # RoBERTa adds its one segment vector everywhere, and keras-nlp's converter leaves it out.
         table = backbone.position_embedding.position_embeddings
         table.assign(table.numpy() + segments[_SEGMENTS][0].astype(np.float32))

@@ -2,6 +2,7 @@
 
 import collections
 import difflib
+import itertools
 import string
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,22 +11,41 @@ import keras_nlp
 
 from tfnli.encoders import hub
 from tfnli.encoders.backbone import FAMILIES, Backbone, Encoder
-from tfnli.encoders.config import BackboneConfig
+from tfnli.encoders.config import EXTRA_VECTORS, BackboneConfig
+from tfnli.encoders.elmo_files import import_elmo
 from tfnli.encoders.hugging_face import import_encoder
+from tfnli.encoders.spacy_vectors import read_spacy_vectors
+from tfnli.encoders.vector_files import read_vectors
+from tfnli.encoders.word_vectors import import_vectors
 from tfnli.errors import UserError
 from tfnli.storage import read_json
 from tfnli.text.unigram import vocabulary_of
 from tfnli.text.vocabulary import BERT_MARKERS, bert_vocabulary, roberta_vocabulary
+from tfnli.text.words import fold_all, list_words
 
 TINY = "tiny"
 _TINY_WORDS = 4000
 
 
-def load_encoder(name: str, texts: Iterable[str] = ()) -> Encoder:
+def load_encoder(
+    name: str, texts: Iterable[str] = (), *, extra_vectors: int = EXTRA_VECTORS
+) -> Encoder:
     """Load `hf://ORG/NAME`, a keras-nlp preset, or a folder in either's format.
 
-    "tiny" is a small untrained BERT whose vocabulary comes from `texts`.
+    "tiny" is a small untrained BERT whose vocabulary comes from `texts`. `vectors:FILE` and
+    `spacy:PIPELINE` keep the words of `texts` and `extra_vectors` more. `elmo:DIR` is ELMo.
     """
+    kind, _, place = name.partition(":")
+    if kind == "elmo":
+        return Encoder(*import_elmo(Path(place).expanduser()))
+    if kind in ("vectors", "spacy"):
+        words = _distinct_words(texts)
+        vectors = (
+            read_vectors(Path(place).expanduser(), {*words, *words.values()}, extra_vectors)
+            if kind == "vectors"
+            else read_spacy_vectors(place)
+        )
+        return Encoder(*import_vectors(vectors, words, extra_vectors))
     if name == TINY:
         return _tiny(texts)
     folder = hub.download(name) if name.startswith(hub.PREFIX) else Path(name).expanduser()
@@ -39,8 +59,18 @@ def load_encoder(name: str, texts: Iterable[str] = ()) -> Encoder:
     close = difflib.get_close_matches(name, presets, n=1) or ["bert_base_en_uncased"]
     raise UserError(
         f"--encoder={name} is neither a preset nor a folder with a config.json. "
-        f"Give hf://ORG/NAME, a keras-nlp preset such as {close[0]}, a folder, or {TINY}."
+        f"Give hf://ORG/NAME, a keras-nlp preset such as {close[0]}, a folder, "
+        f"vectors:FILE, spacy:PIPELINE, elmo:DIR or {TINY}."
     )
+
+
+def _distinct_words(texts: Iterable[str]) -> dict[str, str]:
+    """Each word of `texts`, with its folded spelling."""
+    remaining, found = iter(texts), set[str]()
+    while chunk := list(itertools.islice(remaining, 4096)):
+        found.update(*list_words(chunk))
+    words = list(found)
+    return dict(zip(words, fold_all(words), strict=True))
 
 
 def _preset(name: str) -> Encoder:

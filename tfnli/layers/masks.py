@@ -31,3 +31,14 @@ def masked_softmax(scores: Tensor, allowed: Tensor) -> Tensor:
     # The lowest round number that half precision holds.
     weights = ops.softmax(ops.where(allowed, scores, ops.full_like(scores, -6e4)), axis=-1)
     return weights * ops.cast(allowed, weights.dtype)
+
+
+def across(sentence_ids: Tensor) -> Tensor:
+    """`(batch, n, n)`: true where two words lie in different sentences."""
+    real = ops.not_equal(sentence_ids, 0)
+    return ops.logical_and(both(real, real), ops.logical_not(same_word(sentence_ids)))
+
+
+def attend(scores: Tensor, allowed: Tensor, values: Tensor) -> Tensor:
+    """For each row of `scores` `(batch, m, n)`, the softmax-weighted mean of the allowed values."""
+    return ops.matmul(masked_softmax(scores, allowed), values)

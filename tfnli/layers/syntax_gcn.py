@@ -8,7 +8,7 @@ from keras import ops
 from tfnli.layers.arc_agreement import NUM_AGREEMENTS, arc_agreement
 from tfnli.layers.dropout import drop
 from tfnli.layers.graph_convolution import GraphConvolution
-from tfnli.layers.masks import Shape, Tensor, both, keep, masked_softmax, same_word
+from tfnli.layers.masks import Shape, Tensor, across, keep, masked_softmax, same_word
 
 LINKS = ("co_attention", "same_word", "none")
 EDGE_FORMS = ("sigmoid", "softmax")
@@ -106,23 +106,44 @@ class SyntaxGCN(keras.layers.Layer):
         relation_ids: Tensor | None = None,
         training: bool | None = None,
     ) -> Tensor:
-        real = ops.not_equal(sentence_ids, 0)
-        together = same_word(sentence_ids)  # in one sentence: (batch, n, n)
-        across = ops.logical_and(both(real, real), ops.logical_not(together))
+        states, edges, labels = self._graph(states, heads, sentence_ids, word_ids, relation_ids)
+        for round_ in self.rounds:
+            states = round_(states, edges, labels, training=training)
+        return keep(states, ops.not_equal(sentence_ids, 0))
+
+    def link_weights(self, *arguments: Tensor, **options: Tensor) -> list[Tensor]:
+        """Each round's `g_ij` between the sentences, `(batch, n, n)`, for `call`'s arguments."""
+        states, edges, labels = self._graph(*arguments, **options)
+        weights = []
+        for round_ in self.rounds:
+            weights.append(round_.link_weights(states, edges[2]))
+            states = round_(states, edges, labels)
+        return weights
+
+    def _graph(
+        self,
+        states: Tensor,
+        heads: Tensor,
+        sentence_ids: Tensor,
+        word_ids: Tensor | None = None,
+        relation_ids: Tensor | None = None,
+    ) -> tuple[Tensor, list[Tensor], list[Tensor] | None]:
+        """The first states, each kind's edges, and what the relations add to the arcs' messages."""
+        together, apart = same_word(sentence_ids), across(sentence_ids)  # (batch, n, n)
         if word_ids is None and (self.links == "same_word" or self.arc_agreement):
             raise ValueError("links='same_word' and arc_agreement need word_ids: pass them.")
         if relation_ids is None and self.num_relations:
             raise ValueError("num_relations needs relation_ids: pass them.")
-        aligned = None if word_ids is None else ops.logical_and(across, same_word(word_ids))
+        aligned = None if word_ids is None else ops.logical_and(apart, same_word(word_ids))
 
         # Eq. 1. Row i lists the words that i receives from.
         positions = ops.arange(ops.shape(heads)[1], dtype=heads.dtype)
         from_head = ops.logical_and(ops.equal(heads[:, :, None], positions), together)
-        links = aligned if self.links == "same_word" else across
+        links = aligned if self.links == "same_word" else apart
         edges = [from_head, ops.swapaxes(from_head, 1, 2), links]
         edges = [ops.cast(edge, states.dtype) for edge in edges]
 
-        states, labels = keep(states, real), None
+        states, labels = keep(states, ops.not_equal(sentence_ids, 0)), None
         if self.arc_agreement:
             agreements = arc_agreement(edges[0], ops.cast(aligned, states.dtype), relation_ids)
             states += ops.matmul(agreements, self.agreement_kernel)
@@ -131,9 +152,7 @@ class SyntaxGCN(keras.layers.Layer):
             embedded = ops.matmul(ops.cast(kinds, states.dtype), self.relation_embeddings)
             down, up = ops.split(embedded, 2, axis=-1)  # each (batch, n, dim)
             labels = [down * ops.sum(edges[0], axis=-1, keepdims=True), ops.matmul(edges[1], up)]
-        for round_ in self.rounds:
-            states = round_(states, edges, labels, training=training)
-        return keep(states, real)
+        return states, edges, labels
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
         return states_shape
@@ -189,6 +208,17 @@ class _Round(keras.layers.Layer):
             small = keras.initializers.RandomNormal(stddev=1 / dim)
             self.affinity = dense(dim, "affinity", use_bias=False, kernel_initializer=small)
 
+    def link_weights(self, states: Tensor, links: Tensor) -> Tensor:
+        """Eq. 2 for the edges between the sentences: `(batch, n, n)`."""
+        if self.links == "none":
+            return ops.zeros_like(links)
+        if self.links == "same_word":
+            return self.gates(states)[:, :, 3:] * links
+        scores = ops.matmul(self.affinity(states), ops.swapaxes(states, 1, 2))
+        if self.edge_form == "sigmoid":
+            return ops.sigmoid(scores) * links
+        return masked_softmax(ops.tanh(scores), links > 0)
+
     def call(
         self,
         states: Tensor,
@@ -196,7 +226,7 @@ class _Round(keras.layers.Layer):
         labels: list[Tensor] | None = None,
         training: bool | None = None,
     ) -> Tensor:
-        from_head, from_dependents, across = edges
+        from_head, from_dependents, links = edges
         down = self.dependency([states, from_head])
         up = self.reversion([states, from_dependents])
         if labels is not None:
@@ -206,14 +236,9 @@ class _Round(keras.layers.Layer):
         total = gates[:, :, 0] * down + gates[:, :, 1] * up
         total += gates[:, :, 2] * self.self_loop(states)
         if self.links == "same_word":
-            total += gates[:, :, 3] * self.link([states, across])
+            total += gates[:, :, 3] * self.link([states, links])
         elif self.links == "co_attention":
-            scores = ops.matmul(self.affinity(states), ops.swapaxes(states, 1, 2))  # (batch, n, n)
-            if self.edge_form == "sigmoid":
-                weights = ops.sigmoid(scores) * across
-            else:
-                weights = masked_softmax(ops.tanh(scores), across > 0)
-            total += self.link([states, weights])
+            total += self.link([states, self.link_weights(states, links)])
         transform = self.highway(states)
         new_states = drop(self.dropout, ops.relu(total), training)
         return transform * new_states + (1 - transform) * states

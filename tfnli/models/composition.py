@@ -3,19 +3,34 @@
 import keras
 
 from tfnli import layers
-from tfnli.encoders.backbone import Backbone
+from tfnli.encoders.backbone import Encoder
 from tfnli.layers.masks import Tensor
 from tfnli.models.config import ModelConfig
 from tfnli.text.parses import RELATIONS
 
 STATES = "states"  # the input that replaces the encoder when its states are cached
 
+_MATCHERS = {"esim": layers.ESIM, "mwan": layers.MwAN, "cafe": layers.CAFE, "spinn": layers.SPINN}
+_POOLINGS = {
+    "max": layers.SentenceMaxPooling,
+    "mean_max": layers.SentenceMeanMaxPooling,
+    "end": layers.SentenceEndPooling,
+}
+_ATTENTIVE_POOLINGS = {
+    "co_attention": layers.CoAttentionPooling,
+    "multiway": layers.MultiwayPooling,
+}
+
 
 class _Inputs(dict[str, Tensor]):
     """Makes each input when it is first read, so that a model takes only what it uses."""
 
+    def __init__(self, special: dict[str, tuple[int, str]]) -> None:
+        self._special = special  # the width and type of those that are not one integer a place
+
     def __missing__(self, name: str) -> Tensor:
-        self[name] = keras.Input((None,), dtype="int32", name=name)
+        *inner, dtype = self._special.get(name, ("int32",))
+        self[name] = keras.Input((None, *inner), dtype=dtype, name=name)
         return self[name]
 
 
@@ -26,8 +41,13 @@ class Composition:
     the file format: weights are saved under them.
     """
 
-    def __init__(self, config: ModelConfig, backbone: Backbone) -> None:
-        self.config, self.backbone = config, backbone
+    def __init__(self, config: ModelConfig, encoder: Encoder) -> None:
+        self.config, self.backbone = config, encoder.backbone
+        self._special_inputs = {
+            STATES: (config.backbone.hidden_dim, "float32"),
+            "characters": (encoder.vocabulary.characters_per_word, "int32"),
+            "parser_states": (config.parser_dim, "float32"),
+        }
         choices, num_classes = config.architecture, len(config.labels)
         self.layers: dict[str, keras.layers.Layer] = {}
 
@@ -42,6 +62,14 @@ class Composition:
                 start_open=config.extends_head,
                 initial_bias=choices.gate_bias,
             )
+        if config.backbone.mixed_layers > 1:
+            add(layers.ScalarMix, "scalar_mix", config.backbone.mixed_layers)
+        if choices.matcher != "none":
+            add(keras.layers.Dropout, "word_dropout", choices.dropout)
+        if choices.matcher == "bilstm":
+            add(layers.SentenceRNN, "matcher", choices.matcher_dim)
+        elif choices.matcher != "none":
+            add(_MATCHERS[choices.matcher], "matcher", choices.matcher_dim, dropout=choices.dropout)
         if choices.graph_dim and choices.pooling != "cls":
             add(keras.layers.Dense, "projection", choices.graph_dim)
         if choices.correspondence_layers:
@@ -62,24 +90,44 @@ class Composition:
             add(keras.layers.Dense, "cls_hidden", hidden_dim, config.head_activation)
             add(keras.layers.Dropout, "cls_dropout", choices.dropout)
             add(keras.layers.Dense, "cls_logits", num_classes)
-        if choices.pooling == "co_attention":
-            add(layers.CoAttentionPooling, "pooling", choices.pooling_dim)
-        elif choices.pooling == "max":
-            add(layers.SentenceMaxPooling, "pooling")
-        if choices.pooling != "cls":
+        if choices.pooling in _ATTENTIVE_POOLINGS:
+            add(_ATTENTIVE_POOLINGS[choices.pooling], "pooling", choices.pooling_dim)
+        elif choices.pooling in _POOLINGS:
+            add(_POOLINGS[choices.pooling], "pooling")
+        if choices.parser_states:
+            # A linear layer over a concatenation is the sum of one over each part.
+            add(
+                keras.layers.Dense,
+                "parser_logits",
+                num_classes,
+                use_bias=False,
+                kernel_initializer="zeros",
+            )
+        if choices.hex:
+            add(layers.OverlapEncoder, "overlap_encoder", choices.matcher_dim)
+            add(
+                layers.HEXClassifier,
+                "classifier",
+                num_classes,
+                hidden_dim=choices.classifier_dim,
+                dropout=choices.dropout,
+            )
+        elif choices.pooling != "cls":
             add(
                 layers.PairClassifier,
                 "classifier",
                 num_classes,
                 hidden_dim=choices.classifier_dim,
                 absolute_difference=choices.absolute_difference,
+                features=choices.pair_features,
+                highway_layers=choices.highway_layers,
                 dropout=choices.dropout,
                 start_at_zero=config.extends_head,
             )
 
     def whole(self) -> keras.Model:
         """From features to logits."""
-        inputs = _Inputs()
+        inputs = _Inputs(self._special_inputs)
         embeddings, alpha = self._embed(inputs)
         pieces = self.backbone.encode(embeddings, inputs, first_only="pooling" not in self.layers)
         logits = self._decide(pieces, alpha, inputs)
@@ -87,26 +135,35 @@ class Composition:
 
     def encoder(self) -> keras.Model:
         """From features to the backbone's states."""
-        inputs = _Inputs()
+        inputs = _Inputs(self._special_inputs)
         states = self.backbone.encode(self._embed(inputs)[0], inputs)
         return keras.Model(dict(inputs), states, name="encoder")
 
     def above_encoder(self) -> keras.Model:
         """From features and the states that `encoder` gave, to logits."""
-        inputs = _Inputs()
-        inputs[STATES] = keras.Input((None, self.config.backbone.hidden_dim), name=STATES)
+        inputs = _Inputs(self._special_inputs)
         alpha = self._embed(inputs)[1] if "correspondence_gcn" in self.layers else None
         logits = self._decide(inputs[STATES], alpha, inputs)
         return keras.Model(dict(inputs), logits, name="above_encoder")
 
     def gate(self) -> keras.Model:
         """From features to α, for a model that has a `SuperficialGate`."""
-        inputs = _Inputs()
+        inputs = _Inputs(self._special_inputs)
         alpha = self._embed(inputs)[1]
         return keras.Model(dict(inputs), alpha, name="gate")
 
+    def arguments_of(self, name: str) -> keras.Model:
+        """From features to what the layer "matcher" or "syntax_gcn" is called with, by keyword."""
+        inputs = _Inputs(self._special_inputs)
+        embeddings, alpha = self._embed(inputs)
+        states = self._words(self.backbone.encode(embeddings, inputs), inputs)
+        if name == "syntax_gcn":
+            states = self._match(states, alpha, inputs)
+        arguments = {"states": states, **self._structure(name, inputs)}
+        return keras.Model(dict(inputs), arguments, name="arguments")
+
     def _embed(self, inputs: _Inputs) -> tuple[Tensor, Tensor | None]:
-        embeddings = self.backbone.embed(inputs["token_ids"])
+        embeddings = self.backbone.embed(inputs[self.backbone.reads])
         if "superficial_gate" not in self.layers:
             return embeddings, None
         return self.layers["superficial_gate"](
@@ -117,21 +174,52 @@ class Composition:
         made, logits = self.layers, []
         if "cls_logits" in made:
             logits.append(made["cls_logits"](made["cls_dropout"](made["cls_hidden"](pieces[:, 0]))))
+        if "parser_logits" in made:
+            both = [inputs["parser_states"][:, 0], inputs["parser_states"][:, 1]]
+            logits.append(made["parser_logits"](keras.ops.concatenate(both, axis=-1)))
         if "pooling" in made:
-            states = layers.WordStates(name="word_states")(pieces, inputs["word_pieces"])
-            if "projection" in made:
-                states = made["projection"](states)
-            if "correspondence_gcn" in made:
-                states = made["correspondence_gcn"](states, alpha, inputs["word_ids"])
+            words = self._words(pieces, inputs)
+            states = self._match(words, alpha, inputs)
             if "syntax_gcn" in made:
-                states = self._read_syntax(states, inputs)
-            logits.append(made["classifier"](*made["pooling"](states, inputs["sentence_ids"])))
+                states = made["syntax_gcn"](states, **self._structure("syntax_gcn", inputs))
+            vectors = made["pooling"](states, inputs["sentence_ids"])
+            if "overlap_encoder" in made:
+                vectors += made["overlap_encoder"](
+                    words, inputs["sentence_ids"], inputs["overlaps"]
+                )
+            logits.append(made["classifier"](*vectors))
         return keras.layers.Add(dtype="float32", name="logits")(logits)
 
-    def _read_syntax(self, states: Tensor, inputs: _Inputs) -> Tensor:
-        layer, optional = self.layers["syntax_gcn"], {}
-        if layer.links == "same_word" or layer.arc_agreement:
-            optional["word_ids"] = inputs["lemma_ids"]
-        if layer.num_relations or layer.arc_agreement:
-            optional["relation_ids"] = inputs["relation_ids"]
-        return layer(states, inputs["heads"], inputs["sentence_ids"], **optional)
+    def _words(self, pieces: Tensor, inputs: _Inputs) -> Tensor:
+        """What the matcher reads."""
+        words = layers.WordStates(name="word_states")(pieces, inputs["word_pieces"])
+        for name in ("scalar_mix", "word_dropout"):
+            if name in self.layers:
+                words = self.layers[name](words)
+        if self.config.architecture.overlap_feature:
+            flags = keras.ops.cast(inputs["overlaps"], words.dtype)[..., None]
+            words = keras.ops.concatenate([words, flags], axis=-1)
+        return words
+
+    def _match(self, states: Tensor, alpha: Tensor | None, inputs: _Inputs) -> Tensor:
+        """What `SyntaxGCN` or the pooling reads."""
+        made = self.layers
+        if "matcher" in made:
+            states = made["matcher"](states, **self._structure("matcher", inputs))
+        if "projection" in made:
+            states = made["projection"](states)
+        if "correspondence_gcn" in made:
+            states = made["correspondence_gcn"](states, alpha, inputs["word_ids"])
+        return states
+
+    def _structure(self, name: str, inputs: _Inputs) -> dict[str, Tensor]:
+        """The arguments of the matcher or of `SyntaxGCN`, besides the states."""
+        layer, arguments = self.layers[name], {"sentence_ids": inputs["sentence_ids"]}
+        if isinstance(layer, layers.SyntaxGCN | layers.SPINN):
+            arguments["heads"] = inputs["heads"]
+        if isinstance(layer, layers.SyntaxGCN):
+            if layer.links == "same_word" or layer.arc_agreement:
+                arguments["word_ids"] = inputs["lemma_ids"]
+            if layer.num_relations or layer.arc_agreement:
+                arguments["relation_ids"] = inputs["relation_ids"]
+        return arguments

@@ -8,6 +8,14 @@ from tfnli.encoders.config import BackboneConfig
 from tfnli.errors import UserError
 from tfnli.options import Options, option
 
+_OWN_POOLINGS = {
+    "bilstm": "max",
+    "esim": "mean_max",
+    "mwan": "multiway",
+    "cafe": "mean_max",
+    "spinn": "end",
+}
+
 
 @dataclass(frozen=True)
 class Architecture(Options):
@@ -15,6 +23,13 @@ class Architecture(Options):
 
     gate: bool = option(False, "scale each word's embedding by α (SuperficialGate)")
     gate_bias: float = option(0.0, "the gate's starting bias; 3 keeps 95% of each word at first")
+    overlap_feature: bool = option(
+        False, "append to each word's state whether the word occurs in both sentences"
+    )
+    matcher: str = option(
+        "none", "the model between the encoder and the graphs", choices=("none", *_OWN_POOLINGS)
+    )
+    matcher_dim: int = option(300, "the matcher's units, in each direction", minimum=1)
     graph_dim: int = option(
         0, "project words to this width first; 0 keeps the encoder's", minimum=0
     )
@@ -34,12 +49,25 @@ class Architecture(Options):
     )
     pooling: str = option(
         "auto",
-        "how states become logits; auto is co_attention above a graph, else cls",
-        choices=("auto", "cls", "co_attention", "max"),
+        "how states become logits; auto is the matcher's own or, with none, cls; but co_attention "
+        "above SyntaxGCN, and above any graph that has no matcher",
+        choices=("auto", "cls", "co_attention", "max", "mean_max", "multiway", "end"),
     )
-    pooling_dim: int = option(512, "the width of co-attention pooling", minimum=1)
+    pooling_dim: int = option(512, "the width of co_attention and multiway pooling", minimum=1)
     classifier_dim: int = option(0, "a tanh layer in the pair classifier; 0 for none", minimum=0)
     absolute_difference: bool = option(False, "the pair classifier takes |a − b|, not a − b")
+    pair_features: str = option(
+        "compare",
+        "what the pair classifier takes: [a, b, a − b, a ⊙ b], [a, b] or b",
+        choices=("compare", "concatenate", "hypothesis"),
+    )
+    highway_layers: int = option(
+        0, "highway layers of --classifier_dim in place of the tanh layer", minimum=0
+    )
+    hex: bool = option(False, "train with what the shared words predict projected out (HEX)")
+    parser_states: bool = option(
+        False, "the classifier also takes the parser's state of each sentence (late fusion)"
+    )
     dropout: float = option(0.1, "dropout above the encoder", minimum=0, below=1)
 
     def __post_init__(self) -> None:
@@ -47,13 +75,29 @@ class Architecture(Options):
         has_graph = self.correspondence_layers or self.syntax_layers
         if self.pooling == "cls" and has_graph:
             raise UserError("--pooling=cls never reads the graphs. Use --pooling=co_attention.")
+        reads_words = self.matcher != "none" or self.overlap_feature or self.hex
+        if self.pooling == "cls" and reads_words:
+            raise UserError(
+                "--pooling=cls never reads the words, which --matcher, --overlap_feature and --hex "
+                "work on. Use --pooling=auto."
+            )
+        if (self.highway_layers or self.hex) and not self.classifier_dim:
+            raise UserError("--highway_layers and --hex need a width: give --classifier_dim=300.")
         if self.pooling == "auto":
-            object.__setattr__(self, "pooling", "co_attention" if has_graph else "cls")
+            pooling = "co_attention" if has_graph else "max" if reads_words else "cls"
+            if not self.syntax_layers:
+                pooling = _OWN_POOLINGS.get(self.matcher, pooling)
+            object.__setattr__(self, "pooling", pooling)
+
+    @property
+    def needs_parser(self) -> bool:
+        """Whether any layer reads a parse."""
+        return bool(self.syntax_layers) or self.matcher == "spinn" or self.parser_states
 
     @property
     def is_plain(self) -> bool:
         """Whether this is only a classifier on the first piece."""
-        return self.pooling == "cls" and not self.gate
+        return self.pooling == "cls" and not (self.gate or self.parser_states)
 
 
 @dataclass(frozen=True)
@@ -68,7 +112,8 @@ class ModelConfig:
     # are added to those of its head.
     extends_head: bool = False
     head_activation: str = "tanh"
-    parser: str | None = None  # "builtin" or "spacy:PIPELINE", for a model with SyntaxGCN
+    parser: str | None = None  # "builtin" or "spacy:PIPELINE", for a model that reads parses
+    parser_dim: int = 0  # the width of the parser's states, for a model that reads those
 
     def to_json(self) -> dict[str, Any]:
         """Plain data, for `from_json`."""

@@ -9,7 +9,7 @@ from tfnli.encoders.backbone import Encoder
 from tfnli.errors import UserError
 from tfnli.models.config import Architecture, ModelConfig
 from tfnli.models.model import Model
-from tfnli.text.graph_parser import SHIPPED_WEIGHTS, GraphParser
+from tfnli.text.graph_parser import SHIPPED_WEIGHTS, GraphParser, read_settings
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +25,9 @@ def new_model(
 ) -> Model:
     """Untrained layers, exactly as in the papers, on `encoder`."""
     backbone = encoder.backbone.config
+    if architecture.pooling == "cls" and not backbone.is_transformer:
+        logger.warning("this encoder has no first piece that reads the pair, so --pooling=max")
+        architecture = dataclasses.replace(architecture, pooling="max")
     config = ModelConfig(backbone, architecture, tuple(labels), backbone.max_length)
     return _build(config, encoder, max_length, parser, SHIPPED_WEIGHTS, lora_rank)
 
@@ -43,6 +46,8 @@ def extend_model(
     """
     config = start.config
     if config.architecture.is_plain:
+        if architecture.hex:
+            raise UserError("--hex replaces a classifier, so it needs --encoder, not --model.")
         extends = not architecture.is_plain
         config = dataclasses.replace(config, architecture=architecture, extends_head=extends)
     else:
@@ -81,12 +86,18 @@ def _build(
     parser = parser or config.parser or GraphParser.name
     if parser != GraphParser.name and not parser.startswith("spacy:"):
         parser, parser_file = GraphParser.name, Path(parser).expanduser()
+    parser_dim = 0
+    if config.architecture.parser_states:
+        if parser != GraphParser.name:
+            raise UserError(f"--parser={parser} shows no --parser_states. Use --parser=builtin.")
+        parser_dim = read_settings(parser_file)["hidden_dim"]
     if lora_rank:
         encoder = dataclasses.replace(encoder, backbone=encoder.backbone.with_lora(lora_rank))
     config = dataclasses.replace(
         config,
         backbone=encoder.backbone.config,
         max_length=max_length or config.max_length,
-        parser=parser if config.architecture.syntax_layers else None,
+        parser=parser if config.architecture.needs_parser else None,
+        parser_dim=parser_dim,
     )
     return Model(config, encoder, parser_file)

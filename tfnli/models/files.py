@@ -8,7 +8,7 @@ import keras
 
 import tfnli
 from tfnli import weights
-from tfnli.encoders.backbone import Backbone, Encoder
+from tfnli.encoders.backbone import Encoder, build_backbone
 from tfnli.errors import UserError
 from tfnli.formats import FORMAT_VERSION, check_format
 from tfnli.models.config import ModelConfig
@@ -67,7 +67,7 @@ def read_model(
             f"{folder}: {MODEL_FILE} or {VOCABULARY_FILE} is damaged ({error}). "
             "Restore it from a copy."
         ) from None
-    encoder = Encoder(Backbone(config.backbone), vocabulary)
+    encoder = Encoder(build_backbone(config.backbone), vocabulary)
     parser_file = folder / PARSER_FILE if config.parser else SHIPPED_WEIGHTS
     return assemble(config, encoder, path, parser_file, keep_adapters=keep_adapters)
 

@@ -29,14 +29,14 @@ class Model:
         self, config: ModelConfig, encoder: Encoder, parser_file: Path = SHIPPED_WEIGHTS
     ) -> None:
         self.config, self.encoder, self.parser_file = config, encoder, parser_file
-        self.composition = Composition(config, encoder.backbone)
+        self.composition = Composition(config, encoder)
         self.network = self.composition.whole()
         self.temperature = 1.0
 
     # Both are made on first use, so that they stay outside a distribution strategy's scope.
     @functools.cached_property
     def parser(self) -> Parser | None:
-        """The parser, if the model has a `SyntaxGCN`."""
+        """The parser, if the model reads parses."""
         if self.config.parser is None:
             return None
         if self.config.parser == GraphParser.name:
@@ -46,7 +46,12 @@ class Model:
     @functools.cached_property
     def preprocessor(self) -> Preprocessor:
         """The path from strings to the network's inputs."""
-        return Preprocessor(self.encoder.vocabulary, self.config.max_length, self.parser)
+        return Preprocessor(
+            self.encoder.vocabulary,
+            self.config.max_length,
+            self.parser,
+            parser_states=self.config.architecture.parser_states,
+        )
 
     @functools.cached_property
     def preprocess(self) -> tf.types.experimental.Callable:

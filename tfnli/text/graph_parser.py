@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -25,18 +26,13 @@ class GraphParser:
     name = "builtin"
 
     def __init__(self, path: Path = SHIPPED_WEIGHTS) -> None:
-        arrays, metadata = weights.read_arrays(path)
-        if metadata.get("parser_format") != str(_FORMAT_VERSION):
-            raise UserError(
-                f"{path} is not a parser that this release can read. "
-                "Upgrade tfnli, or build one with `tfnli train_parser`."
-            )
+        settings = read_settings(path)
         self.contents = path.read_bytes()
         self.version = hashlib.sha256(self.contents).hexdigest()[:16]
         # Parses must not change with the precision that a model is trained in.
         with precision("float32"):
-            self.network = ParserNetwork(**json.loads(metadata["settings"]), name="parser")
-        weights.assign(self.network.weights, arrays, path)
+            self.network = ParserNetwork(**settings, name="parser")
+        weights.assign(self.network.weights, weights.read_arrays(path)[0], path)
 
     def __call__(self, words: Spans, batch_size: tf.Tensor) -> Parses:
         # Texts go two to a row. Batches hold pairs of similar total length, so little is padding.
@@ -58,6 +54,7 @@ class GraphParser:
             tf.where(is_root, -1, heads),
             tf.where(is_root, "ROOT", self._name_relations(relations)),
             self._lemmatise(words.values, rules),
+            tf.gather_nd(scores["states"], places),
         )
 
     def _name_relations(self, scores: tf.Tensor) -> tf.Tensor:
@@ -74,6 +71,17 @@ class GraphParser:
         stems = tf.strings.substr(lower, tf.zeros_like(kept), tf.maximum(kept, 0), "UTF8_CHAR")
         lemmas = stems + tf.gather(list(suffixes), rules)
         return tf.where(tf.logical_or(kept < 0, lemmas == ""), lower, lemmas)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The arguments of the `ParserNetwork` in `path`."""
+    metadata = weights.read_arrays(path, ())[1]
+    if metadata.get("parser_format") != str(_FORMAT_VERSION):
+        raise UserError(
+            f"{path} is not a parser that this release can read. "
+            "Upgrade tfnli, or build one with `tfnli train_parser`."
+        )
+    return json.loads(metadata["settings"])
 
 
 def save_network(network: ParserNetwork, path: Path) -> None:

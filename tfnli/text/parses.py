@@ -28,6 +28,7 @@ class Parses(NamedTuple):
     heads: tf.Tensor  # position of the head in the word's own text, -1 for a root
     relations: tf.Tensor  # strings
     lemmas: tf.Tensor  # lower-case strings
+    states: tf.Tensor | None = None  # (words, dim): the parser's last hidden layer, if it shows it
 
 
 class Parser(Protocol):

@@ -10,6 +10,7 @@ from tfnli.text.parses import Parser, number_relations
 from tfnli.text.spans import Spans
 from tfnli.text.unigram import UnigramTokenizer
 from tfnli.text.vocabulary import Vocabulary
+from tfnli.text.whole_words import WholeWordTokenizer, spell
 from tfnli.text.wordpiece import WordPieceTokenizer
 from tfnli.text.words import fold, split_words
 
@@ -21,20 +22,23 @@ _TOKENIZERS = {
     "wordpiece": WordPieceTokenizer,
     "bpe": BytePairTokenizer,
     "unigram": UnigramTokenizer,
+    "words": WholeWordTokenizer,
 }
 
 Features = dict[str, tf.RaggedTensor]
 
-PIECE_FEATURES = ("token_ids", "segment_ids", "padding_mask", "piece_words")
+PIECE_FEATURES = ("token_ids", "segment_ids", "padding_mask", "piece_words", "characters")
+SENTENCE_FEATURES = ("parser_states",)
 PADDING = {"piece_words": -1, "heads": -1}  # the others are padded with 0
 
 
 class Preprocessor(tf.Module):
-    """Turns premises and hypotheses into ragged int32 features.
+    """Turns premises and hypotheses into ragged features, all but the last of them int32.
 
     On the axis of pieces, markers included:
         token_ids, segment_ids, padding_mask: as the backbone takes them.
         piece_words: the position of the piece's word, or -1.
+        characters: for ELMo; a row of ids for each piece.
     On the axis of words, the premise's first:
         word_pieces: the position of the word's first piece.
         sentence_ids: 1 for the premise, 2 for the hypothesis.
@@ -42,10 +46,21 @@ class Preprocessor(tf.Module):
         overlaps: 1 if the word occurs in both sentences.
         heads, lemma_ids: with a parser; the head's position or -1, and `word_ids` for lemmas.
         relation_ids: with a parser; the place of the word's relation in `RELATIONS`, from 1.
+    On the axis of the two sentences:
+        parser_states: if asked for; the mean of the parser's last hidden layer.
     """
 
-    def __init__(self, vocabulary: Vocabulary, max_length: int, parser: Parser | None) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        max_length: int,
+        parser: Parser | None,
+        *,
+        parser_states: bool = False,
+    ) -> None:
         super().__init__()
+        self._parser_states = parser_states
+        self._characters_per_word = vocabulary.characters_per_word
         self.tokenizer = _TOKENIZERS[vocabulary.kind](vocabulary)
         self._separators = vocabulary.separators_between
         self._room = max_length - 2 - self._separators
@@ -85,7 +100,7 @@ class Preprocessor(tf.Module):
             "word_ids": word_ids,
             "overlaps": overlaps,
         }
-        strings = {"words": words.values}
+        strings, features = {"words": words.values}, {}
         if self._parse:
             parses = self._parse(words, 2 * size)
             heads = parses.heads + tf.gather(word_starts, words.rows)
@@ -93,10 +108,21 @@ class Preprocessor(tf.Module):
             flat["lemma_ids"], _ = _identify(fold(parses.lemmas), words)
             flat["relation_ids"] = number_relations(parses.relations)
             strings["relations"] = parses.relations
+            if self._parser_states:
+                means = tf.math.unsorted_segment_mean(parses.states, words.rows, 2 * size)
+                features["parser_states"] = tf.RaggedTensor.from_row_lengths(
+                    means, tf.fill([size], tf.constant(2, tf.int64)), validate=False
+                )
         flat |= strings if with_strings else {}
         by_pair = words._replace(rows=words.rows // 2)
-        features = {name: by_pair.by_text(values, size) for name, values in flat.items()}
+        features |= {name: by_pair.by_text(values, size) for name, values in flat.items()}
         features |= self._pack(pieces, piece_places, piece_word_places, kept)
+        if self._characters_per_word:
+            features["characters"] = spell(
+                by_pair.by_text(words.values, size),
+                features["piece_words"],
+                self._characters_per_word,
+            )
         return features, tf.reduce_any(tf.reshape(shortened, [-1, 2]), axis=1)
 
     def with_parser(self, parser: Parser) -> "Preprocessor":
@@ -144,9 +170,10 @@ def pad(features: Features) -> dict[str, tf.Tensor]:
     """Dense features, on each axis as wide as the batch needs."""
     dense = {}
     for name, rows in features.items():
-        shape = tf.stack([rows.nrows(), tf.maximum(rows.bounding_shape(1), 1)])
+        inner = rows.shape[2:]
+        shape = tf.stack([rows.nrows(), tf.maximum(rows.bounding_shape(1), 1), *inner])
         padded = rows.to_tensor(PADDING.get(name), shape=shape)
-        dense[name] = tf.ensure_shape(padded, [None, None])
+        dense[name] = tf.ensure_shape(padded, [None, None, *inner])
     return dense
 
 

@@ -4,7 +4,7 @@ import base64
 
 import tensorflow as tf
 import tensorflow_text as tf_text
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from tfnli.text.pieces import PieceTokenizer
 from tfnli.text.spans import SPACE, Spans

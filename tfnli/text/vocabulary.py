@@ -8,7 +8,7 @@ from typing import Any
 class Vocabulary:
     """Everything needed to give a backbone its own piece ids."""
 
-    kind: str  # "wordpiece", "bpe" or "unigram"
+    kind: str  # "wordpiece", "bpe", "unigram" or "words"
     pieces: list[str]  # by id
     start: str
     separator: str
@@ -28,14 +28,28 @@ class Vocabulary:
     # Unigram: each piece's log-probability, and SentencePiece's normalisation table in base64
     scores: list[float] = field(default_factory=list)
     character_map: str = ""
+    # Words: each one's id, since several may share a vector; how many ids from `unknown`'s on are
+    # for unknown words; and, for ELMo, the length to which each word is spelled out
+    word_ids: list[int] = field(default_factory=list)
+    num_unknown: int = 1
+    characters_per_word: int = 0
 
     def ids(self) -> dict[str, int]:
         """Each piece's id."""
-        return {piece: index for index, piece in enumerate(self.pieces)}
+        return dict(zip(self.pieces, self.word_ids or range(len(self.pieces)), strict=True))
 
 
 BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 ROBERTA_MARKERS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
+
+
+def word_vocabulary(ids: dict[str, int], **options: Any) -> Vocabulary:
+    """A vocabulary of whole words. Id 0 is the markers', and unknown words' ids start at 1."""
+    marker, unknown = "[a marker]", "[an unknown word]"  # no word holds a space
+    ids = {marker: 0, unknown: 1} | ids
+    return Vocabulary(
+        "words", list(ids), marker, marker, unknown, word_ids=[*ids.values()], **options
+    )
 
 
 def bert_vocabulary(pieces: list[str], **options: Any) -> Vocabulary:

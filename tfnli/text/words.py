@@ -58,6 +58,11 @@ def fold(words: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(folded, "[“”]", '"')
 
 
+def fold_all(words: list[str]) -> list[str]:
+    """`fold` for Python strings."""
+    return [word.decode() for word in fold(tf.constant(words, tf.string)).numpy()]
+
+
 def list_words(texts: list[str]) -> list[list[str]]:
     """`split_words` for Python strings."""
     words = split_words(tf.constant(texts, tf.string))

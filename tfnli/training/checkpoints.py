@@ -1,6 +1,7 @@
 """The last checkpoint: one file with the weights and all else that the next update depends on."""
 
 import dataclasses
+import itertools
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,13 @@ class Progress:
     def evaluations_since_best(self) -> int:
         """How many evaluations in a row have brought no gain."""
         return len(self.evaluations) - 1 - self.evaluations.index(self.best) if self.best else 0
+
+    @property
+    def setbacks(self) -> int:
+        """How many evaluations did not beat the accuracy of all before them."""
+        scores = [evaluation["accuracy"] for evaluation in self.evaluations]
+        records = itertools.accumulate(scores, max)
+        return sum(score <= record for score, record in zip(scores[1:], records, strict=False))
 
 
 def save(path: Path, model: Model, updater: Updater, progress: Progress) -> None:

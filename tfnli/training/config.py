@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfnli.data import ReadOptions
+from tfnli.encoders.config import EXTRA_VECTORS
 from tfnli.errors import UserError
 from tfnli.models.config import Architecture
 from tfnli.options import Options, option
@@ -29,7 +30,11 @@ class Optimization(Options):
     )
     backbone_dropout: bool = option(True, "use the backbone's own dropout in training")
     warmup: float = option(0.1, "the share of updates in which the rate rises", minimum=0, below=1)
-    decay: str = option("linear", "how it then falls", choices=("linear", "cosine", "none"))
+    decay: str = option(
+        "linear",
+        "how it then falls; plateau halves it at each evaluation with no gain",
+        choices=("linear", "cosine", "plateau", "none"),
+    )
     weight_decay: float = option(0.01, "AdamW's decay of matrices", minimum=0)
     clip_norm: float = option(1.0, "the largest norm of all gradients; 0 for no limit", minimum=0)
     precision: str = option(
@@ -86,7 +91,12 @@ class TrainingConfig(Options):
     eval_data: str | None = option(None, "the pairs that choose the best checkpoint")
     output_dir: str = option("", "the run directory; the same command resumes it")
     encoder: str | None = option(
-        None, "hf://ORG/NAME, a keras-nlp preset, a local folder of either, or tiny"
+        None,
+        "hf://ORG/NAME, a keras-nlp preset, a local folder of either, tiny, vectors:FILE, "
+        "spacy:PIPELINE or elmo:DIR",
+    )
+    extra_vectors: int = option(
+        EXTRA_VECTORS, "keep this many word vectors for words that training lacks", minimum=0
     )
     model: str | None = option(
         None, "continue from this run directory or finished checkpoint, in place of --encoder"

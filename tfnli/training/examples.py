@@ -15,12 +15,15 @@ from tfnli.errors import UserError
 from tfnli.models.composition import STATES
 from tfnli.models.model import Model
 from tfnli.text.batching import batches_by_length, to_columns
-from tfnli.text.preprocessor import PADDING, PIECE_FEATURES, Features
+from tfnli.text.preprocessor import PADDING, PIECE_FEATURES, SENTENCE_FEATURES, Features
 from tfnli.training.spool import Spool, scratch_file
 
 logger = logging.getLogger(__name__)
 
 TARGETS = "targets"  # (batch, classes): 1 at each right class; "non-entailment" can allow two
+
+_PIECES, _WORDS, _SENTENCES = range(3)
+_AXES = dict.fromkeys(PIECE_FEATURES, _PIECES) | dict.fromkeys(SENTENCE_FEATURES, _SENTENCES)
 
 _PAIRS_AT_ONCE = 4096
 _PAIRS_PER_BATCH = 128
@@ -30,8 +33,7 @@ class Examples:
     """A data set after the model's preprocessor. Memory holds a few numbers for each pair.
 
     Attributes:
-        names: the features on the axis of pieces, and those on the axis of words.
-        counts: `(pairs, 2)`, each pair's length on those axes.
+        counts: `(pairs, 3)`, each pair's length on the axes of pieces, words and sentences.
         digest: a hash of what the backbone reads.
         states: if set, the backbone's states of all pairs, one after another: `(pieces, dim)`.
         loss_terms: further arrays with one row a pair, which go into each batch.
@@ -39,9 +41,9 @@ class Examples:
 
     def __init__(self, model: Model, pairs: Spool, name: str) -> None:
         self._file = scratch_file()
-        self.names: list[Sequence[str]] = []
-        self.counts = np.zeros((len(pairs), 2), np.int32)
-        self._offsets = np.zeros((len(pairs), 2), np.int64)
+        self._records: dict[int, np.dtype] = {}  # for each axis, the features of one place
+        self.counts = np.zeros((len(pairs), 3), np.int32)
+        self._offsets = np.zeros((len(pairs), 3), np.int64)
         self.targets = np.zeros((len(pairs), len(model.config.labels)), bool)
         self.states: np.ndarray | None = None
         self.loss_terms: dict[str, np.ndarray] = {}
@@ -68,17 +70,18 @@ class Examples:
             )
 
     def read(self, indices: np.ndarray, width: int = 0) -> dict[str, np.ndarray]:
-        """A batch with both axes padded to `width`, or each to what it needs."""
+        """A batch with its pieces and words padded to `width`, or each to what it needs."""
         batch = {TARGETS: self.targets[indices].astype(np.float32)}
         batch |= {name: values[indices] for name, values in self.loss_terms.items()}
-        for axis, names in enumerate(self.names):
-            counts = self.counts[indices, axis]
-            block = np.empty((len(indices), width or max(counts.max(), 1), len(names)), np.int32)
-            block[...] = [PADDING.get(name, 0) for name in names]
+        for axis, record in self._records.items():
+            counts, names = self.counts[indices, axis], record.names or ()
+            length = width if width and axis != _SENTENCES else max(counts.max(), 1)
+            block = np.empty((len(indices), length), record)
+            block[...] = tuple(PADDING.get(name, 0) for name in names)
             for row, count, offset in zip(block, counts, self._offsets[indices, axis], strict=True):
                 data = os.pread(self._file.fileno(), row[:count].nbytes, offset)
-                row[:count] = np.frombuffer(data, np.int32).reshape(count, len(names))
-            batch |= {name: block[..., column] for column, name in enumerate(names)}
+                row[:count] = np.frombuffer(data, record)
+            batch |= {name: block[name] for name in names}
         if self.states is not None:
             batch[STATES] = np.zeros((*batch["token_ids"].shape, self.states.shape[1]), np.float32)
             for row, index in zip(batch[STATES], indices, strict=True):
@@ -101,14 +104,22 @@ class Examples:
         return truncated
 
     def _write(self, features: Features, indices: np.ndarray) -> None:
-        self.names = [PIECE_FEATURES, sorted(set(features) - set(PIECE_FEATURES))]
-        for axis, names in enumerate(self.names):
-            block = np.stack([features[name].values for name in names], axis=1)
+        for axis in (_PIECES, _WORDS, _SENTENCES):
+            names = sorted(name for name in features if _AXES.get(name, _WORDS) == axis)
+            if not names:
+                continue
+            columns = {name: features[name].values.numpy() for name in names}
+            record = np.dtype([(name, c.dtype, c.shape[1:]) for name, c in columns.items()])
+            self._records[axis] = record
             splits = features[names[0]].row_splits.numpy()
+            block = np.empty(splits[-1], record)
+            for name, column in columns.items():
+                block[name] = column
             self.counts[indices, axis] = np.diff(splits)
-            self._offsets[indices, axis] = self._file.tell() + splits[:-1] * 4 * len(names)
+            self._offsets[indices, axis] = self._file.tell() + splits[:-1] * record.itemsize
             self._file.write(block.tobytes())
-        for part in (features["token_ids"].values, features["segment_ids"].values, indices):
+        read = [n for n in ("token_ids", "segment_ids", "characters") if n in features]
+        for part in (*(features[name].values for name in read), indices):
             self._hash.update(np.asarray(part).tobytes())
 
 

@@ -131,6 +131,7 @@ class Loop:
                     self._total_steps,
                     warmup=self._settings.warmup,
                     decay=self._settings.decay,
+                    setbacks=progress.setbacks,
                 )
                 started = time.perf_counter()
                 batches = list(itertools.islice(stream, accumulation))

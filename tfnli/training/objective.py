@@ -42,7 +42,7 @@ def loss_terms(
 ) -> dict[str, np.ndarray]:
     """The arrays that `training_losses` reads, one row a pair. Augmented pairs get a plain loss."""
     given = slice(pairs.num_given)
-    terms = {_LABEL_WEIGHTS: np.ones((len(targets), 1), np.float32)}
+    terms: dict[str, np.ndarray] = {_LABEL_WEIGHTS: np.ones((len(targets), 1), np.float32)}
     if settings.debias != "none":
         bias = bias_log_probabilities(pairs.given(), targets[given], settings.bias_model)
         if settings.debias == "product_of_experts":

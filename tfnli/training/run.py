@@ -29,7 +29,7 @@ from tfnli.training.examples import Examples
 from tfnli.training.loop import Loop, count_trainable
 from tfnli.training.objective import loss_terms
 from tfnli.training.spool import Spool
-from tfnli.training.state_cache import cache_states
+from tfnli.training.state_cache import cache_states, can_cache
 
 logger = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ def _starting_model(config: TrainingConfig, start: Model | None, pairs: Spool) -
         return extend_model(start, config.architecture, **options)
     labels = label_set(pairs.given())
     texts = (text for pair in pairs for text in (pair.premise, pair.hypothesis))
-    encoder = load_encoder(str(config.encoder), texts)
+    encoder = load_encoder(str(config.encoder), texts, extra_vectors=config.extra_vectors)
     return new_model(encoder, config.architecture, labels, **options)
 
 
@@ -128,11 +128,12 @@ def _teacher_logits(
 def _freeze(model: Model, examples: dict[str, Examples]) -> keras.Model:
     """Return the network that is left to train."""
     model.encoder.backbone.model.trainable = False
-    if model.config.architecture.gate:
+    if model.config.architecture.gate and model.config.backbone.family != "vectors":
         logger.warning(
             "the backbone is frozen, but its states cannot be cached: the gate below it changes "
             "them as it learns. Every step runs the backbone; --nogate is much faster."
         )
+    if not can_cache(model):
         return model.network
     for name, part in examples.items():
         cache_states(model, part, name)

@@ -16,6 +16,11 @@ from tfnli.training.examples import Examples
 logger = logging.getLogger(__name__)
 
 
+def can_cache(model: Model) -> bool:
+    """Not with a gate, which changes the states, nor for vectors, where nothing is saved."""
+    return not model.config.architecture.gate and model.config.backbone.family != "vectors"
+
+
 def cache_states(model: Model, examples: Examples, name: str) -> None:
     """Give `examples` the backbone's states, which are stored in half precision."""
     hidden_dim = model.config.backbone.hidden_dim
