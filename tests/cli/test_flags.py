@@ -72,7 +72,8 @@ for command in {list(COMMANDS)}:
 
 
 def test_imports_point_one_way():
-    order = "data text layers encoders models training evaluation serving tasks cli".split()  # noqa: SIM905
+    order = ["data", "text", "layers", "encoders", "models", "training", "evaluation", "serving"]
+    order += ["tasks", "experiments", "plots", "cli"]
     for index, package in enumerate(order):
         for path in (ROOT / "tfnli" / package).rglob("*.py"):
             later = [

@@ -1,0 +1,37 @@
+"""`tfnli subset`: recreate a subset from the hashes of its rows, or write such hashes."""
+
+from pathlib import Path
+
+from absl import flags as absl_flags
+
+from tfnli.cli.data_flags import define_data_flags, read_options
+from tfnli.cli.flagfiles import require
+from tfnli.data import stream_labelled
+from tfnli.experiments.row_hashes import find_hashes, recreate, write_hashes
+from tfnli.experiments.splits import write_pairs
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    """Declare the command's flags."""
+    strings = {
+        "data": "labelled pairs: a file, - or tfds:NAME:SPLIT",
+        "hashes": "the rows to take from --data: a file, or mnli_train, snli_train or dnli_dev. "
+        "Without it, the hashes of --data are written",
+        "output": "the file to write: the pairs (.jsonl, .csv, .tsv), or their hashes",
+    }
+    for name, text in strings.items():
+        absl_flags.DEFINE_string(name, None, text, flags)
+    absl_flags.DEFINE_integer("max_pairs", None, "read only the first pairs", 1, flag_values=flags)
+    define_data_flags(flags)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    """Write the pairs or their hashes."""
+    require(flags, "data", "output")
+    output = Path(flags.output).expanduser()
+    source = stream_labelled(flags.data, read_options(flags), limit=flags.max_pairs)
+    if flags.hashes:
+        write_pairs(pairs := recreate(find_hashes(flags.hashes), source), output)
+    else:
+        write_hashes(pairs := list(source), output)
+    print(f"{output}: {len(pairs):,} rows")

@@ -1,0 +1,1 @@
+"""Grids of training runs, their results, and the tables that are made of those."""

@@ -1,0 +1,1 @@
+"""The papers' pictures, drawn with matplotlib from a trained model."""

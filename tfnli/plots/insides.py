@@ -1,0 +1,71 @@
+"""What happens inside a model for one pair."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from tfnli.errors import UserError
+from tfnli.layers.masks import HYPOTHESIS, PREMISE
+from tfnli.models.model import Model, call
+from tfnli.text.batching import to_columns
+from tfnli.text.preprocessor import pad
+
+logger = logging.getLogger(__name__)
+
+_MAX_WORDS = 150
+
+
+class Insides:
+    """`words` is the whole pair. `premise` and `hypothesis` are positions in it."""
+
+    def __init__(self, name: str, model: Model, premise: str, hypothesis: str) -> None:
+        self.name, self._model = name, model
+        ragged, truncated = model.preprocessor(
+            *to_columns([(premise, hypothesis)]), with_strings=True
+        )
+        self._features = pad(ragged)
+        self.words = self._strings("words")
+        sentence_ids = self._features["sentence_ids"][0].numpy()
+        self.premise, self.hypothesis = (
+            np.flatnonzero(sentence_ids == s) for s in (PREMISE, HYPOTHESIS)
+        )
+        if not (len(self.premise) and len(self.hypothesis)) or len(self.words) > _MAX_WORDS:
+            raise UserError(
+                f"the pair has {len(self.premise)} and {len(self.hypothesis)} words. A picture "
+                f"needs a word in each sentence, and holds {_MAX_WORDS} in all."
+            )
+        if truncated[0]:
+            logger.warning("the pair is too long for %s; the picture shows what it reads", name)
+
+    def alpha(self) -> np.ndarray:
+        """The gate's α for each word."""
+        composition = self._model.composition
+        self._require("superficial_gate" in composition.layers, "gate", "--gate")
+        return call(composition.gate(), self._features)[0].numpy()
+
+    def attention(self) -> np.ndarray:
+        """ESIM's attention of each word of the hypothesis over the premise."""
+        self._require(self._model.config.architecture.matcher == "esim", "ESIM", "--matcher=esim")
+        layer, arguments = self._call_of("matcher")
+        return layer.attention(**arguments)[0].numpy()[np.ix_(self.hypothesis, self.premise)]
+
+    def graph(self) -> tuple[np.ndarray, list[str], np.ndarray]:
+        """Heads, relations, and the links from the premise to the hypothesis, over all rounds."""
+        has_graph = bool(self._model.config.architecture.syntax_layers)
+        self._require(has_graph, "SyntaxGCN", "--syntax_layers=3")
+        layer, arguments = self._call_of("syntax_gcn")
+        links = np.mean(layer.link_weights(**arguments), axis=0)[0]
+        heads = self._features["heads"][0].numpy()
+        return heads, self._strings("relations"), links[np.ix_(self.hypothesis, self.premise)]
+
+    def _call_of(self, name: str) -> tuple[Any, Any]:
+        composition = self._model.composition
+        return composition.layers[name], call(composition.arguments_of(name), self._features)
+
+    def _strings(self, name: str) -> list[str]:
+        return [value.decode() for value in self._features[name][0].numpy()]
+
+    def _require(self, present: bool, part: str, flag: str) -> None:
+        if not present:
+            raise UserError(f"{self.name} has no {part} to draw. Give a run trained with {flag}.")
