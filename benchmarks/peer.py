@@ -1,6 +1,6 @@
 """The peers' side of speed.py. It runs in an environment of its own, without tfnli.
 
-Usage: python peer.py TASK PAIRS.jsonl. The result is the last line printed, as JSON.
+Usage: python peer.py TASK PAIRS.jsonl [MODEL]. The result is the last line printed, as JSON.
 """
 
 import json
@@ -20,10 +20,10 @@ from measuring import (
 )
 
 
-def cross_encoder():
+def cross_encoder(name):
     from sentence_transformers import CrossEncoder
 
-    model = CrossEncoder(MODEL, device="cpu")
+    model = CrossEncoder(name, device="cpu")
 
     def predict(pairs):
         scores = model.predict(pairs, batch_size=BATCH_SIZE, show_progress_bar=False)
@@ -32,12 +32,12 @@ def cross_encoder():
     return predict
 
 
-def predict(pairs):
-    return {"labels": cross_encoder()(pairs)}
+def predict(pairs, model=MODEL):
+    return {"labels": cross_encoder(model)(pairs)}
 
 
-def warm(pairs):
-    run = cross_encoder()
+def warm(pairs, model=MODEL):
+    run = cross_encoder(model)
     run(pairs[:BATCH_SIZE])
     seconds, labels = timed(lambda: run(pairs))
     return {"seconds": seconds, "labels": labels, "latency": median_latency(run, pairs)}
@@ -106,4 +106,4 @@ def matmul(_):
 
 if __name__ == "__main__":
     tasks = {task.__name__: task for task in (predict, warm, onnx, train, matmul)}
-    print(json.dumps(tasks[sys.argv[1]](read(sys.argv[2]))))
+    print(json.dumps(tasks[sys.argv[1]](read(sys.argv[2]), *sys.argv[3:])))

@@ -24,11 +24,13 @@ from measuring import (
     timed,
 )
 
+import tfnli
 from tfnli.data import read_labelled
 from tfnli.runtime import import_tensorflow
 
 TFNLI = [sys.executable, "-c", "from tfnli.cli.main import main; main()"]
-ROWS = ("help", "predict", "saved_model", "layers", "train")
+ROWS = ("help", "predict", "saved_model", "layers", "train", "deberta", "preset")
+SMALL, LARGE = (f"cross-encoder/nli-deberta-v3-{size}" for size in ("xsmall", "base"))
 
 
 def output_of(*command):
@@ -53,19 +55,19 @@ class Benchmark:
         path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
         return path
 
-    def peer(self, task, path):
+    def peer(self, task, *arguments):
         script = Path(__file__).with_name("peer.py")
-        return json.loads(output_of(self.options.peer_python, script, task, path)[-1])
+        return json.loads(output_of(self.options.peer_python, script, task, *arguments)[-1])
 
     def help(self):
         return {"seconds": min(timed(lambda: output_of(*TFNLI, "--help"))[0] for _ in range(5))}
 
-    def predict(self):
+    def predict(self, model=MODEL, count=None):
         """Whole processes, from start to exit."""
-        path = self.write_pairs(self.options.predict_pairs)
-        command = *TFNLI, "predict", f"--model=hf://{MODEL}", f"--data={path}"
+        path = self.write_pairs(count or self.options.predict_pairs)
+        command = *TFNLI, "predict", f"--model=hf://{model}", f"--data={path}"
         ours, lines = timed(lambda: output_of(*command))
-        theirs, peer = timed(lambda: self.peer("predict", path))
+        theirs, peer = timed(lambda: self.peer("predict", path, model))
         labels = [json.loads(line)["prediction"] for line in lines]
         return {
             "pairs": len(labels),
@@ -73,6 +75,25 @@ class Benchmark:
             "peer_seconds": theirs,
             "ratio": theirs / ours,
             "same_labels": agreement(labels, peer["labels"]),
+        }
+
+    def deberta(self):
+        return self.predict(SMALL, self.options.predict_pairs // 2)
+
+    def preset(self):
+        """Warm, against the larger checkpoint that people would otherwise choose."""
+        path = self.write_pairs(self.options.warm_pairs // 2)
+        pairs, nli = read(path), tfnli.load("robust")
+        nli.predict_many(pairs[:BATCH_SIZE])
+        ours, _ = timed(lambda: nli.predict_many(pairs))
+        latency, peer = median_latency(nli.predict_many, pairs), self.peer("warm", path, LARGE)
+        return {
+            "pairs": len(pairs),
+            "seconds": ours,
+            "peer_seconds": peer["seconds"],
+            "ratio": peer["seconds"] / ours,
+            "latency": latency,
+            "peer_latency": peer["latency"],
         }
 
     def saved_model(self):
