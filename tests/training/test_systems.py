@@ -1,5 +1,6 @@
 """The papers' systems, from their flagfiles."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import tensorflow as tf
 import tfnli
 from tests.cli.test_flags import config_of
 from tests.fixtures.commands import run_command
-from tests.training.runs import metrics
+from tests.training.runs import metrics, train
 from tfnli.data import read_labelled
 from tfnli.encoders.sources import load_encoder
 from tfnli.errors import UserError
@@ -29,9 +30,25 @@ SYSTEMS = sorted(
     for path in (FLAGS / folder).glob("*.cfg")
     if path.stem != "base"
 )
+# Between them, these have every encoder, matcher, kind of pooling and classifier.
+EXPORTED = [
+    *("superficial/" + name for name in ("elmo_esim_gated", "mwan_gated", "cafe_gated", "hex")),
+    *("superficial/roberta_gated", "syntax/bert_lf", "syntax/spinn", "syntax/bilstm_cagcn"),
+]
+QUICK = [
+    *("superficial/" + name for name in ("bilstm_overlap", "esim_no_word", "hex", "mwan_gated")),
+    *("superficial/cafe_gated", "superficial/roberta_gated", "syntax/bilstm_cagcn"),
+]
+on_request = pytest.mark.skipif(
+    not os.environ.get("TFNLI_ALL_SYSTEMS"), reason="it takes long: set TFNLI_ALL_SYSTEMS=1"
+)
 SMALL_PARSER = Path(__file__).parents[1] / "fixtures/format_1/run/parser.safetensors"
 PAIRS = read_labelled("sample:train", limit=12)
 NARROW = "--matcher_dim=12", "--pooling_dim=8", "--classifier_dim=16"
+
+
+def systems(chosen, *, others):
+    return [pytest.param(name, marks=() if name in chosen else others) for name in SYSTEMS]
 
 
 @pytest.fixture
@@ -62,7 +79,7 @@ def overfit_reload_and_export(folder, *flags):
 
 
 @pytest.mark.external
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("system", systems(EXPORTED, others=on_request))
 def test_each_flagfile_overfits_a_toy_set_reloads_and_exports(system, small_flags, tmp_path):
     overfit_reload_and_export(tmp_path, *small_flags(system))
 
@@ -73,14 +90,7 @@ def test_elmo_spinn_and_the_parsers_states_train_and_export_together(small_flags
     overfit_reload_and_export(tmp_path, *flags, *others)
 
 
-@pytest.mark.parametrize(
-    "system",
-    [
-        *("superficial/" + name for name in ("bilstm_overlap", "esim_no_word", "hex")),
-        *("superficial/" + name for name in ("mwan_gated", "cafe_gated", "roberta_gated")),
-        "syntax/bilstm_cagcn",
-    ],
-)
+@pytest.mark.parametrize("system", systems(QUICK, others=pytest.mark.external))
 def test_a_system_learns_everywhere_ignores_batch_mates_and_reloads(system, small_flags, tmp_path):
     config = config_of(*small_flags(system), "--output_dir=-")
     encoder = load_encoder(config.encoder, [pair.premise for pair in PAIRS])
@@ -141,3 +151,31 @@ def test_choices_that_do_not_fit_are_refused(vectors_file, choices, options, mes
 def test_the_rate_halves_at_each_evaluation_with_no_gain():
     progress = Progress(evaluations=[{"accuracy": a} for a in (0.5, 0.7, 0.6, 0.65, 0.8, 0.8)])
     assert rate_factor(50, 100, warmup=0, decay="plateau", setbacks=progress.setbacks) == 1 / 8
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("superficial/hex", "--matcher=spinn"),
+        pytest.param(
+            ("syntax/elmo_cagcn", "--matcher=mwan", "--gate", "--parser_states"), marks=on_request
+        ),
+    ],
+    ids=" ".join,
+)
+def test_the_loops_train_under_xla_in_mixed_precision(flags, small_flags, tmp_path):
+    system, *others = flags
+    train(
+        tmp_path,
+        *small_flags(system),
+        *others,
+        *(
+            "--xla=on",
+            "--precision=mixed_bfloat16",
+            "--max_steps=2",
+            "--train_data=sample:train",
+            "--eval_data=",
+        ),
+    )
+    assert 0 < metrics(tmp_path)["train_loss"] < 5

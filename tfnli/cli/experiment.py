@@ -10,8 +10,9 @@ from tfnli.cli import train
 from tfnli.cli.flagfiles import parse_flags, require
 from tfnli.experiments.cells import list_cells
 from tfnli.experiments.experiment import Experiment
-from tfnli.experiments.grid_files import find_grid, read_grid
+from tfnli.experiments.grid_files import read_grid
 from tfnli.experiments.runner import is_finished, run_cells
+from tfnli.experiments.shipped import GRIDS, find_file
 from tfnli.training import TrainingConfig
 
 
@@ -41,7 +42,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     """Run what is missing, and print the tables."""
     require(flags, "grid")
-    path = find_grid(flags.grid)
+    path = find_file(flags.grid, GRIDS)
     output_dir = Path(flags.output_dir or Path("runs", path.stem)).expanduser()
 
     def configure(arguments: Sequence[str]) -> TrainingConfig:

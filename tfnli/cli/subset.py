@@ -7,7 +7,8 @@ from absl import flags as absl_flags
 from tfnli.cli.data_flags import define_data_flags, read_options
 from tfnli.cli.flagfiles import require
 from tfnli.data import stream_labelled
-from tfnli.experiments.row_hashes import find_hashes, recreate, write_hashes
+from tfnli.experiments.row_hashes import recreate, write_hashes
+from tfnli.experiments.shipped import SUBSETS, find_file
 from tfnli.experiments.splits import write_pairs
 
 
@@ -31,7 +32,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     output = Path(flags.output).expanduser()
     source = stream_labelled(flags.data, read_options(flags), limit=flags.max_pairs)
     if flags.hashes:
-        write_pairs(pairs := recreate(find_hashes(flags.hashes), source), output)
+        write_pairs(pairs := recreate(find_file(flags.hashes, SUBSETS), source), output)
     else:
         write_hashes(pairs := list(source), output)
     print(f"{output}: {len(pairs):,} rows")

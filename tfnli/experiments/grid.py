@@ -50,13 +50,17 @@ class Table:
 
 @dataclass(frozen=True)
 class Claim:
-    """That `system` beats `rival`, by default its baseline, in one column of a table."""
+    """That `system` beats `rival`, by default its baseline, in one column of a table.
+
+    With `at_least`, the claim is that its mean reaches that figure instead.
+    """
 
     text: str
     table: str
     column: str
     system: str
     rival: str = ""
+    at_least: float = 0.0
 
 
 @dataclass(frozen=True)

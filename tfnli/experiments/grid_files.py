@@ -1,4 +1,4 @@
-"""Find, read and check a grid's TOML file."""
+"""Read and check a grid's TOML file."""
 
 import dataclasses
 import re
@@ -11,17 +11,7 @@ from typing import Any
 from tfnli.errors import UserError
 from tfnli.experiments.grid import AVERAGE, Grid, Table
 
-SHIPPED_GRIDS = Path(__file__).with_name("grids")
 _KINDS = {str: "text", int: "a whole number", float: "a number", list: "a list", dict: "a table"}
-
-
-def find_grid(name: str) -> Path:
-    """The file `name`, or the shipped grid of that name."""
-    for path in (Path(name).expanduser(), SHIPPED_GRIDS / f"{name}.toml"):
-        if path.is_file():
-            return path
-    shipped = ", ".join(sorted(path.stem for path in SHIPPED_GRIDS.glob("*.toml")))
-    raise UserError(f"no grid {name!r}. Give a TOML file, or one of: {shipped}.")
 
 
 def read_grid(path: Path) -> Grid:
@@ -93,8 +83,9 @@ def _check(grid: Grid) -> None:
         table = grid.tables[claim.table]
         require_among(claim.column, [column.label for column in table.columns], f"{key}.column")
         require_among(claim.system, table.systems, f"{key}.system")
-        rival = claim.rival or grid.systems[claim.system].baseline
-        require_among(rival, grid.systems, f"{key}.rival")
+        if not claim.at_least:
+            rival = claim.rival or grid.systems[claim.system].baseline
+            require_among(rival, grid.systems, f"{key}.rival")
 
 
 def _check_table(grid: Grid, table: Table, key: str) -> None:

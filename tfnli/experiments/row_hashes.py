@@ -14,7 +14,6 @@ from tfnli.storage import staged
 
 logger = logging.getLogger(__name__)
 
-SHIPPED_SUBSETS = Path(__file__).with_name("subsets")
 _LENGTH = 7  # 42 bits: 20,000 rows meet a stranger among 500,000 once in 400 times
 _HEADER = "# sha256 of the exact pairs: "
 
@@ -31,15 +30,6 @@ def write_hashes(pairs: Sequence[Pair], path: Path) -> None:
     with staged(path) as staging:
         lines = [_HEADER + fingerprint(pairs), *map(row_hash, pairs)]
         staging.write_text("\n".join(lines) + "\n", "utf-8")
-
-
-def find_hashes(name: str) -> Path:
-    """The file `name`, or the shipped list of that name."""
-    for path in (Path(name).expanduser(), SHIPPED_SUBSETS / f"{name}.txt"):
-        if path.is_file():
-            return path
-    shipped = ", ".join(sorted(path.stem for path in SHIPPED_SUBSETS.glob("*.txt")))
-    raise UserError(f"no list of hashes {name!r}. Give a file, or one of: {shipped}.")
 
 
 def recreate(path: Path, full_set: Iterable[Pair]) -> list[Pair]:

@@ -12,7 +12,8 @@ from tfnli.experiments.cells import Cell
 from tfnli.experiments.experiment import Experiment
 from tfnli.experiments.grid import AVERAGE, Claim, Column, Table
 
-NOT_RUN = "not run"
+_NOT_RUN = "not run"
+_NOT_TESTED = "not tested", ""
 _SIGNIFICANCE = 0.05
 
 BySeed = dict[int, float]  # percentages
@@ -93,7 +94,7 @@ class Summary:
     def _entry(self, table: Table, system: str, column: Column) -> str:
         figures = self.figures(table, system, column)
         if not figures:
-            return NOT_RUN
+            return _NOT_RUN
         text, details = f"{statistics.fmean(figures.values()):.1f}", f"n={len(figures)}"
         if len(figures) > 1:
             text += f" ± {statistics.stdev(figures.values()):.1f}"
@@ -124,10 +125,16 @@ class Summary:
     def _judge(self, claim: Claim) -> tuple[str, str]:
         table = self._grid.tables[claim.table]
         column = next(column for column in table.columns if column.label == claim.column)
+        if claim.at_least:
+            figures = self.figures(table, claim.system, column)
+            if not figures:
+                return _NOT_TESTED
+            gap = statistics.fmean(figures.values()) - claim.at_least
+            return "reached" if gap >= 0 else "not reached", f"{gap:+.1f} (n={len(figures)})"
         rival = claim.rival or self._grid.systems[claim.system].baseline
         test = paired_test(*(self.figures(table, name, column) for name in (claim.system, rival)))
         if test is None:
-            return "not tested", ""
+            return _NOT_TESTED
         evidence = f"{test.mean:+.1f} (n={test.seeds}{'' if test.p is None else f', {_p(test.p)}'})"
         if test.p is not None and test.p < _SIGNIFICANCE:
             return "held" if test.mean > 0 else "did not hold: it was worse", evidence

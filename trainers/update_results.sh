@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Rewrites the tables of docs/experiments.md from trainers/results/. Given a folder that holds
+# GRID/*.json, it first adds those results.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+
+for grid in reduced_superficial reduced_syntax; do
+  results=$root/trainers/results/$grid
+  for file in ${1:+"$1/$grid"/*.json}; do
+    [ ! -e "$file" ] || { mkdir -p "$results" && cp "$file" "$results"; }
+  done
+  python "$root/trainers/experiment.py" --grid="$grid" --notrain --results_dir="$results" \
+    --output_dir="$root/runs/$grid" --page="$root/docs/experiments.md" >/dev/null
+done
