@@ -27,6 +27,7 @@ COMMANDS = {
     "explain": "draw how a model reads one pair, as an HTML page",
     "inspect": "show how a data file is understood",
     "augment": "make training pairs from your sentences",
+    "experiment": "run a grid of systems, data sets and seeds, and tabulate it",
     "export": "write a SavedModel for TF Serving",
     "serve": "answer TF Serving's REST API on this machine",
     "train_parser": "distil a spaCy pipeline into the in-graph parser",
