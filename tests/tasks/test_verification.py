@@ -135,5 +135,6 @@ def test_a_real_model_supports_contradicts_and_abstains(tmp_path):
     }
     path = tmp_path / "claims.json"
     path.write_text(json.dumps([{"document": document, "claim": claim} for claim in verdicts]))
-    rows = run_command("verify", "--model=robust", f"--data={path}").rows
+    model = "--model=hf://cross-encoder/nli-deberta-v3-xsmall"
+    rows = run_command("verify", model, f"--data={path}").rows
     assert {row["claim"]: row["verdict"] for row in rows} == verdicts
