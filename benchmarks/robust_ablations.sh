@@ -11,7 +11,7 @@ ablation() {
   local name=$1 sets=$2
   shift 2
   python "$here/../trainers/train.py" --flagfile=robust --output_dir="$runs/$name" \
-    --augment=1600 --max_train_pairs=250 --eval_data= --nocalibrate "$@"
+    --augment=1600 --max_train_pairs=250 --eval_data= --more_eval_data= --nocalibrate "$@"
   python "$here/accuracy.py" --data="$data" --model="$runs/$name" --sets="$sets" \
     --output="$runs/$name.json"
 }

@@ -13,13 +13,15 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Prediction", "UserError", "load"]
 
+DEFAULT_MODEL = "robust"
 
-def load(model: str | Path, *, model_labels: Sequence[str] = ()) -> "Predictor":
+
+def load(model: str | Path = DEFAULT_MODEL, *, model_labels: Sequence[str] = ()) -> "Predictor":
     """Load a model to predict with.
 
     Args:
-        model: a run directory, an export directory, `hf://ORG/NAME`, or a folder with a Hugging
-            Face NLI checkpoint.
+        model: a preset's name or folder, a run directory, an export directory, `hf://ORG/NAME`,
+            or a folder with a Hugging Face NLI checkpoint.
         model_labels: the order of a checkpoint's outputs, if its own names are LABEL_0 and so on.
     """
     from tfnli.tasks.loading import load_predictor

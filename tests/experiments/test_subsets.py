@@ -3,16 +3,10 @@ import dataclasses
 import pytest
 
 from tests.fixtures.commands import run_command
-from tfnli.cli.main import COMMANDS
 from tfnli.data import fingerprint, read_labelled
 from tfnli.experiments.splits import write_pairs
 
 SUBSET = read_labelled("sample:train")[::-7]
-
-
-@pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    monkeypatch.setitem(COMMANDS, "subset", "")
 
 
 @pytest.fixture

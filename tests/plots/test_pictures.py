@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tests.fixtures.commands import run_command
-from tfnli.cli.main import COMMANDS
 from tfnli.encoders.sources import load_encoder
 from tfnli.errors import UserError
 from tfnli.models import files
@@ -59,8 +58,7 @@ def test_the_graph_has_each_arc_and_each_link(insides, tmp_path):
     np.testing.assert_allclose(lines.get_segments()[-1][:, 0], [xs[column], xs[6 + row]])
 
 
-def test_the_command_draws_a_run_and_names_what_it_lacks(vectors_file, tmp_path, monkeypatch):
-    monkeypatch.setitem(COMMANDS, "plot", "")
+def test_the_command_draws_a_run_and_names_what_it_lacks(vectors_file, tmp_path):
     choices = Architecture(gate=True, pooling="max")
     gated = new_model(load_encoder(f"vectors:{vectors_file}"), choices, ["yes", "no"])
     files.write_description(gated, tmp_path)

@@ -90,11 +90,16 @@ def test_a_preset_refuses_a_checkpoint_that_has_changed(folders, tmp_path):
         tfnli.load(tmp_path / "preset")
 
 
-def test_a_resumed_run_keeps_its_adapters_and_its_teacher(folders, tmp_path):
+def test_a_run_resumes_with_its_teacher_and_blends_back_to_its_start(folders, tmp_path):
     flags = *FLAGS, f"--model={folders / 'base'}"
-    train(tmp_path, *flags, "--max_steps=6")
-    assert "resuming from step 6" in train(tmp_path, *flags, "--max_steps=12").err
-    assert_same_checkpoint(tmp_path, folders / "run")
+    train(tmp_path / "run", *flags, "--max_steps=6")
+    blend = f"--preset_dir={tmp_path / 'preset'}", "--preset_blend=0"
+    assert "resuming from step 6" in train(tmp_path / "run", *flags, *blend, "--max_steps=12").err
+    assert_same_checkpoint(tmp_path / "run", folders / "run")
+
+    blended, start = load_model(tmp_path / "preset"), load_model(folders / "base")
+    start.temperature = blended.temperature
+    np.testing.assert_allclose(probabilities(blended), probabilities(start), atol=2e-3)
 
 
 def shortcut_pairs(shortcut):

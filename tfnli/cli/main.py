@@ -30,6 +30,8 @@ COMMANDS = {
     "experiment": "run a grid of systems, data sets and seeds, and tabulate it",
     "export": "write a SavedModel for TF Serving",
     "serve": "answer TF Serving's REST API on this machine",
+    "plot": "draw α, attention or the dependency graph for one pair",
+    "subset": "recreate a subset from the hashes of its rows",
     "train_parser": "distil a spaCy pipeline into the in-graph parser",
 }
 

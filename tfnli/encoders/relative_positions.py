@@ -59,5 +59,7 @@ def _rows_by_distance(buckets: int, max_length: int) -> np.ndarray:
 def _skew(scores: tf.Tensor) -> tf.Tensor:
     """`(batch, heads, n, 2 n)` to `out[i, j] = scores[i, j − i + n − 1]`, without a gather."""
     batch, heads, n = tf.shape(scores)[0], scores.shape[1], tf.shape(scores)[2]
-    flat = tf.reshape(scores, [batch, heads, 2 * n * n])[..., n - 1 : -1]
-    return tf.reshape(flat, [batch, heads, n, 2 * n - 1])[..., :n]
+    # The gradient of `tf.slice` is several times as fast as that of an index.
+    flat = tf.slice(tf.reshape(scores, [-1, 2 * n * n]), [0, n - 1], [-1, n * (2 * n - 1)])
+    rows = tf.slice(tf.reshape(flat, [-1, 2 * n - 1]), [0, 0], [-1, n])
+    return tf.reshape(rows, [batch, heads, n, n])

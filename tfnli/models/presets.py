@@ -23,9 +23,8 @@ from tfnli.text.graph_parser import SHIPPED_WEIGHTS
 WEIGHTS_FILE = "weights.safetensors"
 
 
-def write_preset(run: Path, base: Source, folder: Path) -> None:
-    """Write the model in `run`, whose backbone is still that of the checkpoint `base`."""
-    model = files.read_model(run, keep_adapters=True)
+def write_preset(model: Model, base: Source, folder: Path) -> None:
+    """Write `model`, whose backbone, adapters aside, is still that of the checkpoint `base`."""
     frozen = {weight.path for weight in model.encoder.backbone.model.weights}
     arrays = weights.by_name(w for w in model.network.weights if w.path not in frozen)
     folder.mkdir(parents=True, exist_ok=True)

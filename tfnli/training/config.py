@@ -89,6 +89,7 @@ class TrainingConfig(Options):
     train_data: str = option("", "the pairs to train on: a file, - or tfds:NAME:SPLIT")
     more_train_data: tuple[str, ...] = option((), "further sources of pairs to train on")
     eval_data: str | None = option(None, "the pairs that choose the best checkpoint")
+    more_eval_data: tuple[str, ...] = option((), "further sources of such pairs")
     output_dir: str = option("", "the run directory; the same command resumes it")
     encoder: str | None = option(
         None,
@@ -111,7 +112,9 @@ class TrainingConfig(Options):
     max_train_pairs: int | None = option(
         None, "use only the first pairs of each source of training pairs", minimum=1
     )
-    max_eval_pairs: int | None = option(None, "use only the first pairs of --eval_data", minimum=1)
+    max_eval_pairs: int | None = option(
+        None, "use only the first pairs of each source of eval pairs", minimum=1
+    )
     eval_steps: int = option(0, "updates between evaluations; 0 for one an epoch", minimum=0)
     patience: int = option(0, "stop after this many evaluations with no gain; 0: never", minimum=0)
     checkpoint_steps: int = option(500, "updates between checkpoints", minimum=1)
@@ -124,6 +127,9 @@ class TrainingConfig(Options):
     preset_dir: str | None = option(
         None, "at the end, also write what was added to the checkpoint --model as a small preset"
     )
+    preset_blend: float = option(
+        1.0, "the share of the run's change that the preset keeps, to 1", minimum=0
+    )
     architecture: Architecture = field(default_factory=Architecture)
     optimization: Optimization = field(default_factory=Optimization)
     robustness: Robustness = field(default_factory=Robustness)
@@ -132,7 +138,7 @@ class TrainingConfig(Options):
     @property
     def sources(self) -> list[str]:
         """Every DATA that the run reads."""
-        others = [*self.more_train_data, *self.robustness.augment_from]
+        others = [*self.more_train_data, *self.more_eval_data, *self.robustness.augment_from]
         return [self.train_data, *filter(None, [self.eval_data]), *others]
 
     @property
@@ -163,5 +169,9 @@ class TrainingConfig(Options):
                 "a preset holds no backbone, so --preset_dir needs a Hugging Face checkpoint as "
                 "--model, and --lora_rank or --freeze_backbone."
             )
+        if self.preset_blend > 1:
+            raise UserError(f"--preset_blend={self.preset_blend} is a share: give at most 1.")
+        if self.more_eval_data and not self.eval_data:
+            raise UserError("--more_eval_data needs --eval_data. Give it, or --more_eval_data=.")
         if self.sources.count("-") > 1:
             raise UserError("standard input can be read once. Give the other data as files.")

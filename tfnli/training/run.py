@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -17,7 +16,6 @@ from tfnli.models.creation import extend_model, new_model
 from tfnli.models.loading import load_source
 from tfnli.models.locate import locate
 from tfnli.models.model import Model
-from tfnli.models.presets import write_preset
 from tfnli.runtime import precision
 from tfnli.storage import write_json
 from tfnli.training import run_directory, teacher
@@ -28,6 +26,7 @@ from tfnli.training.devices import Devices
 from tfnli.training.examples import Examples
 from tfnli.training.loop import Loop, count_trainable
 from tfnli.training.objective import loss_terms
+from tfnli.training.preset_building import build_preset
 from tfnli.training.spool import Spool
 from tfnli.training.state_cache import cache_states, can_cache
 
@@ -90,8 +89,8 @@ def run(config: TrainingConfig, sets: dict[str, Spool], worker: Worker) -> Progr
             f"{model.network.count_params():,}",
         )
         progress = Loop(config, model, network, examples, devices).run(resuming=resuming)
-    if config.preset_dir and worker.is_chief:
-        write_preset(config.folder, locate(str(config.model)), Path(config.preset_dir).expanduser())
+        if config.preset_dir and worker.is_chief:
+            build_preset(config, examples.get("eval"))
     return progress
 
 

@@ -28,12 +28,20 @@ _PACKAGES = (
     *("tensorflow", "tensorflow-text", "keras", "keras-nlp", "spektral", "spacy"),
     *("tensorflow-datasets", "numpy"),
 )
-_PLACES = ("output_dir", "preset_dir", "train_data", "more_train_data", "eval_data", "augment_from")
+_PLACES = (
+    "output_dir",
+    "preset_dir",
+    "train_data",
+    "more_train_data",
+    "eval_data",
+    "more_eval_data",
+    "augment_from",
+)
 # A resumed run may differ in these. Data is compared by content, so it may move.
 _MAY_CHANGE = {
     *(*_PLACES, "max_train_pairs", "max_eval_pairs"),
     *("epochs", "max_steps", "eval_steps", "patience", "checkpoint_steps"),
-    *("xla", "num_cpu_replicas"),
+    *("xla", "num_cpu_replicas", "preset_blend"),
 }
 
 

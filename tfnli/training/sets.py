@@ -14,7 +14,7 @@ def read_sets(config: TrainingConfig) -> Iterator[dict[str, Spool]]:
     """The sets "train" and, with `eval_data`, "eval"."""
     sources = {"train": ([config.train_data, *config.more_train_data], config.max_train_pairs)}
     if config.eval_data:
-        sources["eval"] = [config.eval_data], config.max_eval_pairs
+        sources["eval"] = [config.eval_data, *config.more_eval_data], config.max_eval_pairs
     with contextlib.ExitStack() as stack:
         sets = {}
         for name, (names, limit) in sources.items():

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tfnli.models.model import call
 from tfnli.training.batches import sorted_batches
+from tfnli.training.cluster import ALONE
 from tfnli.training.devices import Devices
 from tfnli.training.examples import TARGETS, Examples
 from tfnli.training.objective import losses
@@ -25,13 +26,17 @@ class Scores(NamedTuple):
 
 
 class Validation:
-    """Each worker scores its share of `examples`."""
+    """Each worker scores its share of `examples`; without `devices`, this process scores all."""
 
     def __init__(
-        self, network: keras.Model, examples: Examples, batch_size: int, devices: Devices
+        self,
+        network: keras.Model,
+        examples: Examples,
+        batch_size: int,
+        devices: Devices | None = None,
     ) -> None:
-        self._devices = devices
-        self._batches = sorted_batches(examples, batch_size, devices.worker)
+        self._sum = devices.sum_over_workers if devices else list
+        self._batches = sorted_batches(examples, batch_size, devices.worker if devices else ALONE)
         spec = self._batches.element_spec[1]
         self._logits = tf.function(lambda batch: call(network, batch), [spec], autograph=False)
 
@@ -43,6 +48,6 @@ class Validation:
             pairs += len(logits)
             right += float(tf.reduce_sum(tf.gather(targets, tf.argmax(logits, -1), batch_dims=1)))
             by_temperature += np.sum(losses(logits / _TEMPERATURES[:, None, None], targets), axis=1)
-        pairs, right, *sums = self._devices.sum_over_workers([pairs, right, *by_temperature])
+        pairs, right, *sums = self._sum([pairs, right, *by_temperature])
         loss = sums[int(np.flatnonzero(_TEMPERATURES == 1)[0])]
         return Scores(right / pairs, float(loss / pairs), float(_TEMPERATURES[np.argmin(sums)]))
