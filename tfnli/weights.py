@@ -1,5 +1,7 @@
 """Keras weights in safetensors files, by name, so that loading runs no code from the file."""
 
+import json
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,8 @@ import safetensors
 import safetensors.numpy
 
 from tfnli.errors import UserError
+
+_CHECKSUMS = "tfnli_crc32"  # in the metadata: one for each array, so that a few can be read alone
 
 
 def by_name(weights: Iterable[Any]) -> dict[str, np.ndarray]:
@@ -37,10 +41,11 @@ def write_arrays(
 ) -> None:
     """Write `arrays` to `path`; a full disk is an OSError."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    checksums = json.dumps({name: _checksum(array) for name, array in contiguous.items()})
     path.touch()
     mode = path.stat().st_mode  # safetensors would leave the file readable by its owner alone
     try:
-        safetensors.numpy.save_file(contiguous, path, metadata)
+        safetensors.numpy.save_file(contiguous, path, {**(metadata or {}), _CHECKSUMS: checksums})
     except safetensors.SafetensorError as error:
         raise OSError(f"cannot write in {path.parent}: {error}") from None
     path.chmod(mode)
@@ -54,8 +59,16 @@ def read_arrays(
         with safetensors.safe_open(path, "np") as file:
             present = set(file.keys())
             wanted = present if names is None else present.intersection(names)
-            return {name: file.get_tensor(name) for name in wanted}, file.metadata() or {}
-    except (OSError, safetensors.SafetensorError) as error:
+            arrays, metadata = {n: file.get_tensor(n) for n in wanted}, file.metadata() or {}
+        for name, checksum in json.loads(metadata.pop(_CHECKSUMS, "{}")).items():
+            if name in arrays and _checksum(arrays[name]) != checksum:
+                raise ValueError(f"{name} does not match its checksum")
+        return arrays, metadata
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise UserError(
             f"{path} is missing or damaged ({error}). Restore it from a copy."
         ) from None
+
+
+def _checksum(array: np.ndarray) -> int:
+    return zlib.crc32(array.reshape(-1).view(np.uint8).data)

@@ -26,12 +26,19 @@ def cache_states(model: Model, examples: Examples, name: str) -> None:
     hidden_dim = model.config.backbone.hidden_dim
     size = int(examples.counts[:, 0].sum()) * hidden_dim * np.dtype(np.float16).itemsize
     path = cache_dir("states") / f"{_key(model, examples)}.float16"
-    if path.exists() and path.stat().st_size == size:
+    checksum = path.with_suffix(".sha256")
+    if path.exists() and checksum.exists() and checksum.read_bytes() == _digest(path):
         logger.info("reading the frozen backbone's %s states from %s", name, path)
     else:
         logger.info("caching the frozen backbone's %s states (%d MB) in %s", name, size / 1e6, path)
         _compute(model, examples, path)
+        checksum.write_bytes(_digest(path))
     examples.states = np.memmap(path, np.float16, "r").reshape(-1, hidden_dim)
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _key(model: Model, examples: Examples) -> str:
