@@ -3,6 +3,8 @@ PYTHON ?= python3
 EXTRAS ?=
 BIN := .venv/bin
 INSTALLED := .venv/.installed$(if $(EXTRAS),-$(EXTRAS))
+# One thread a process: tiny models gain nothing from more, and the processes would compete.
+PYTEST := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .PHONY: setup quickstart test test-external lint lock peer
 
@@ -21,11 +23,11 @@ quickstart: setup
 	$(BIN)/tfnli predict --model=exports/quickstart --data=trainers/quickstart_pairs.csv
 
 test: setup
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(PYTEST)
 
-# Downloads two models. TFNLI_DATA_DIR and TFNLI_SERVER_PYTHON enable more: see docs/development.md.
+# Downloads three models. TFNLI_DATA_DIR and TFNLI_SERVER_PYTHON enable more: see docs/development.md.
 test-external: setup
-	$(BIN)/pytest -m external -rs
+	$(PYTEST) -m external -rs
 
 lint: setup
 	$(BIN)/ruff check .

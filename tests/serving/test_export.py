@@ -75,6 +75,7 @@ def test_an_export_can_be_published_again_as_a_new_version(smoke_export, tmp_pat
     )
 
 
+@pytest.mark.external
 def test_serve_answers_for_a_checkpoint_as_predict_does(checkpoints):
     expected = tfnli.load(checkpoints["bert"]).predict(*PAIRS[0])
     with server_process(tfnli_serve, checkpoints["bert"]) as url, Client(url) as client:
@@ -91,6 +92,7 @@ def test_a_failed_check_publishes_nothing(checkpoints, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.external
 def test_a_spacy_models_export_gets_the_builtin_parser_and_the_next_version(checkpoints, tmp_path):
     run, exports = tmp_path / "run", tmp_path / "exports"
     (exports / "7").mkdir(parents=True)

@@ -33,6 +33,7 @@ def test_two_replicas_make_the_same_updates_as_one(without_dropout, tmp_path):
     assert_same_checkpoint(tmp_path / "one", tmp_path / "two", tolerance=5e-6)
 
 
+@pytest.mark.external
 def test_two_workers_match_one_although_one_is_killed_and_restarted(without_dropout, tmp_path):
     flags = *without_dropout, "--max_steps=40", "--checkpoint_steps=2", "--eval_steps=20"
     flags += "--eval_data=sample:dev", "--max_eval_pairs=15"

@@ -78,7 +78,10 @@ def test_a_kill_in_the_middle_of_a_checkpoint_resumes_from_the_one_before(unbrok
     assert not list(tmp_path.glob(".staged-*"))
 
 
-def test_ctrl_c_saves_the_step_that_is_under_way(tmp_path, monkeypatch):
+def test_ctrl_c_saves_the_step_that_is_under_way(tmp_path, monkeypatch, request):
+    # A shell starts its background jobs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     update = Updater.update
 
     def interrupted(*arguments):

@@ -90,6 +90,7 @@ def test_a_preset_refuses_a_checkpoint_that_has_changed(folders, tmp_path):
         tfnli.load(tmp_path / "preset")
 
 
+@pytest.mark.external
 def test_a_run_resumes_with_its_teacher_and_blends_back_to_its_start(folders, tmp_path):
     flags = *FLAGS, f"--model={folders / 'base'}"
     train(tmp_path / "run", *flags, "--max_steps=6")

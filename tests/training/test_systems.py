@@ -84,6 +84,7 @@ def test_each_flagfile_overfits_a_toy_set_reloads_and_exports(system, small_flag
     overfit_reload_and_export(tmp_path, *small_flags(system))
 
 
+@pytest.mark.external
 def test_elmo_spinn_and_the_parsers_states_train_and_export_together(small_flags, tmp_path):
     flags = small_flags("syntax/elmo_cagcn")
     others = "--matcher=spinn", "--syntax_layers=0", "--gate", "--parser_states"
