@@ -64,7 +64,9 @@ def cut_short(path):
 
 
 def weights_in(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*.safetensors")}
+    """Each file's bytes after its header, whose keys safetensors writes in any order."""
+    files = {path.name: path.read_bytes() for path in folder.glob("*.safetensors")}
+    return {name: data[8 + int.from_bytes(data[:8], "little") :] for name, data in files.items()}
 
 
 def test_a_kill_in_the_middle_of_a_checkpoint_resumes_from_the_one_before(unbroken, tmp_path):
