@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from tfnli.data import ClaimOptions, Pair, ReadOptions
 from tfnli.errors import UserError
 from tfnli.evaluation import Evaluated, check_scorable, score
 from tfnli.prediction import Prediction
+from tfnli.progress import progress_bar
 from tfnli.tasks.classification import DEFAULT_TEMPLATE, Classification, Question
 from tfnli.tasks.explanation import Explanation, read_words
 from tfnli.tasks.verification import Verification, verify_claims
@@ -49,9 +49,7 @@ class Predictor:
         """Label `(premise, hypothesis)` tuples, `Pair`s, or mappings with those keys, in order."""
         texts = [_texts(pair, index, ReadOptions.roles) for index, pair in enumerate(pairs)]
         predictions: dict[int, Prediction] = {}
-        bar = tqdm(
-            total=len(texts), unit=" pairs", disable=not show_progress, delay=2, mininterval=2
-        )
+        bar = progress_bar(total=len(texts), unit=" pairs", disable=not show_progress, delay=2)
         with bar:
             for group in batches_by_length(texts, _PAIRS_PER_BATCH):
                 outputs = self._signature(*to_columns([texts[index] for index in group]))

@@ -10,9 +10,8 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from tqdm import tqdm
-
 from tfnli.data import BadRow, Pair, TextRow
+from tfnli.progress import progress_bar
 from tfnli.tasks.classification import Question
 from tfnli.tasks.predictor import Predictor
 from tfnli.tasks.verification import Verification, claim_problem
@@ -76,7 +75,7 @@ def _with_results(
 ) -> Iterator[dict[str, Any]]:
     remaining = iter(rows)
     truncated = unscored = 0
-    with tqdm(unit=f" {unit}", delay=5, leave=False) as bar:
+    with progress_bar(unit=f" {unit}", delay=5, leave=False) as bar:
         while chunk := list(itertools.islice(remaining, at_once)):
             answers = answer([row for row in chunk if not isinstance(row, BadRow)])
             for row in chunk:

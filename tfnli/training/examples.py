@@ -7,13 +7,13 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
-from tqdm import tqdm
 
 from tfnli.data import Pair
 from tfnli.data.labels import matching_classes
 from tfnli.errors import UserError
 from tfnli.models.composition import STATES
 from tfnli.models.model import Model
+from tfnli.progress import progress_bar
 from tfnli.text.batching import batches_by_length, to_columns
 from tfnli.text.preprocessor import PADDING, PIECE_FEATURES, SENTENCE_FEATURES, Features
 from tfnli.training.spool import Spool, scratch_file
@@ -50,7 +50,9 @@ class Examples:
         self._hash = hashlib.sha256()
 
         remaining, shortened, first_place = iter(pairs), 0, ""
-        bar = tqdm(desc=f"preparing {name}", total=len(pairs), unit=" pairs", delay=10, leave=False)
+        bar = progress_bar(
+            desc=f"preparing {name}", total=len(pairs), unit=" pairs", delay=10, leave=False
+        )
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             chunk = list(itertools.islice(remaining, _PAIRS_AT_ONCE))
             truncated = self._add(model, chunk, start)

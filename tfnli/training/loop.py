@@ -5,17 +5,16 @@ import dataclasses
 import itertools
 import logging
 import math
-import sys
 import time
 
 import keras
 import tensorflow as tf
-from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from tfnli.errors import UserError
 from tfnli.models import files
 from tfnli.models.model import Model
+from tfnli.progress import progress_bar
 from tfnli.storage import write_json
 from tfnli.training import checkpoints
 from tfnli.training.batches import TrainingBatches
@@ -111,14 +110,12 @@ class Loop:
                 "XLA compiles once for each bucket (%d), so the first steps are slow",
                 len(self._batches.widths),
             )
-        bar = tqdm(
+        bar = progress_bar(
             desc="training",
             total=self._total_steps,
             initial=progress.step,
             bar_format="{l_bar}{bar}| step {n_fmt}/{total_fmt}{postfix}, {remaining} left",
             miniters=1,
-            mininterval=0.5 if sys.stderr.isatty() else 20,
-            maxinterval=60,
             smoothing=0.1,
         )
         recent: collections.deque[tuple[int, float]] = collections.deque(maxlen=20)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from tfnli.models.model import Model, call
+from tfnli.progress import progress_bar
 from tfnli.storage import cache_dir, staged
 from tfnli.training.batches import sorted_batches
 from tfnli.training.examples import Examples
@@ -54,7 +54,9 @@ def _compute(model: Model, examples: Examples, path: Path) -> None:
     encoder = model.composition.encoder()
     batches = sorted_batches(examples, batch_size=32)
     encode = tf.function(lambda b: call(encoder, b), [batches.element_spec[1]], autograph=False)
-    bar = tqdm(desc="backbone", total=len(examples.counts), unit=" pairs", leave=False, delay=2)
+    bar = progress_bar(
+        desc="backbone", total=len(examples.counts), unit=" pairs", leave=False, delay=2
+    )
     with staged(path) as staging, staging.open("wb") as file, bar:
         for indices, batch in batches:
             states = tf.cast(encode(batch), tf.float16).numpy()

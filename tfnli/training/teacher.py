@@ -6,12 +6,12 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from tfnli import weights
 from tfnli.data import fingerprint
 from tfnli.errors import UserError
 from tfnli.models.model import Model
+from tfnli.progress import progress_bar
 from tfnli.storage import cache_dir, staged
 from tfnli.text.batching import batches_by_length, to_columns
 from tfnli.training.spool import Spool
@@ -48,7 +48,9 @@ def write_logits(path: Path, logits: np.ndarray) -> None:
 def _compute(start: Model, pairs: Spool) -> np.ndarray:
     answer, remaining = start.answer_function(), pairs.given()
     logits = np.zeros((pairs.num_given, len(start.config.labels)), np.float32)
-    bar = tqdm(desc="starting model", total=len(logits), unit=" pairs", delay=5, leave=False)
+    bar = progress_bar(
+        desc="starting model", total=len(logits), unit=" pairs", delay=5, leave=False
+    )
     with bar:
         for offset in range(0, len(logits), _PAIRS_AT_ONCE):
             texts = [(p.premise, p.hypothesis) for p in itertools.islice(remaining, _PAIRS_AT_ONCE)]

@@ -8,9 +8,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
 from tfnli.errors import UserError
+from tfnli.progress import progress_bar
 from tfnli.storage import cache_dir, staged
 
 if TYPE_CHECKING:
@@ -40,7 +39,9 @@ def parse(texts: Iterable[str]) -> dict[str, "Doc"]:
         ) from None
     distinct = [text for text in dict.fromkeys(texts) if is_clean(text)]
     parses: dict[str, Doc] = {}
-    with tqdm(desc="parsing", total=len(distinct), unit=" sentences", delay=15, leave=False) as bar:
+    with progress_bar(
+        desc="parsing", total=len(distinct), unit=" sentences", delay=15, leave=False
+    ) as bar:
         for start in range(0, len(distinct), _SENTENCES_PER_FILE):
             chunk = distinct[start : start + _SENTENCES_PER_FILE]
             parses.update(zip(chunk, _through_cache(nlp, chunk), strict=True))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 import keras
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
+from tfnli.progress import progress_bar
 from tfnli.text.parser_network import NUM_WORD_HASHES, ParserNetwork, hash_features
 from tfnli.training.parser.treebank import Treebank
 
@@ -56,7 +56,7 @@ def distil(
     step = _make_step(network, len(tag_names), treebank.vectors, sum(map(len, plans)))
     for epoch, plan in enumerate(plans, 1):
         batches = _batches(plan, treebank.lengths, columns, random)
-        progress = tqdm(batches, f"epoch {epoch}", len(plan), mininterval=30)
+        progress = progress_bar(batches, f"epoch {epoch}", len(plan))
         agreement = 0.0
         for batch in progress:
             agreement += 0.02 * (float(step(batch)) - agreement)

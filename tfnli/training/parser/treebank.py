@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from tqdm import tqdm
 
+from tfnli.progress import progress_bar
 from tfnli.storage import cache_dir, staged
 from tfnli.text.spacy_pipeline import SpacyPipeline
 from tfnli.text.words import list_words
@@ -45,7 +45,7 @@ def annotate(texts: Sequence[str], teacher: SpacyPipeline) -> Treebank:
 
 def _columns(sentences: list[list[str]], teacher: SpacyPipeline) -> dict[str, np.ndarray]:
     heads, relations, tags, rules, vectors = [], [], [], [], []
-    for doc in tqdm(teacher.annotate(sentences), "teacher", len(sentences), mininterval=10):
+    for doc in progress_bar(teacher.annotate(sentences), "teacher", len(sentences)):
         vectors.append(np.asarray(doc.tensor, np.float16))
         for token in doc:
             heads.append(token.head.i)
