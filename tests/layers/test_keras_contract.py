@@ -25,7 +25,7 @@ CASES = {
     "gate": (layers.SuperficialGate, {}, (STATES, OVERLAPS)),
     "open gate": (
         layers.SuperficialGate,
-        {"start_open": True, "initial_bias": 1.0},
+        {"start_open": True, "initial_bias": 1.0, "initial_overlap_weight": -2.0},
         (STATES, OVERLAPS, WORD_IDS),
     ),
     "correspondence": (layers.CorrespondenceGCN, {"num_layers": 2}, (STATES, ALPHA, WORD_IDS)),

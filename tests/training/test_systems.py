@@ -28,7 +28,7 @@ SYSTEMS = sorted(
     f"{path.parent.name}/{path.stem}"
     for folder in ("superficial", "syntax")
     for path in (FLAGS / folder).glob("*.cfg")
-    if path.stem != "base"
+    if path.stem not in ("base", "gate")
 )
 # Between them, these have every encoder, matcher, kind of pooling and classifier.
 EXPORTED = [
@@ -119,6 +119,22 @@ def test_the_overlap_control_sees_the_flag_and_its_baseline_does_not(vectors_fil
         features = pad(model.preprocessor(*to_columns([("a cat", "a dog")]))[0])
         without = features | {"overlaps": 0 * features["overlaps"]}
         assert np.allclose(call(model.network, features), call(model.network, without)) != control
+
+
+def test_the_overlap_scale_is_the_flags_value(vectors_file):
+    choices = Architecture(overlap_feature=True, overlap_scale=16, matcher="bilstm", matcher_dim=2)
+    model = new_model(load_encoder(f"vectors:{vectors_file}"), choices, ["yes", "no"])
+    features = pad(model.preprocessor(*to_columns([("a cat", "a dog")]))[0])
+    states = call(model.composition.arguments_of("matcher"), features)["states"]
+    assert states[0, :, -1].numpy().tolist() == [16, 0, 16, 0]
+
+
+def test_a_gate_can_start_by_overlap_alone(vectors_file):
+    choices = Architecture(gate=True, gate_bias=2, gate_overlap_weight=-4, pooling="max")
+    model = new_model(load_encoder(f"vectors:{vectors_file}"), choices, ["yes", "no"])
+    features = pad(model.preprocessor(*to_columns([("a cat", "a dog")]))[0])
+    alpha = call(model.composition.gate(), features)
+    np.testing.assert_allclose(alpha[0], [0.119, 0.881, 0.119, 0.881], atol=1e-3)
 
 
 def test_late_fusion_gets_each_sentences_own_parser_state():

@@ -22,6 +22,9 @@ class SuperficialGate(keras.layers.Layer):
         start_open: scale by `1 − λ(1 − α)` with a learned λ that starts at 0, so that adding the
             gate to a trained model changes nothing at first.
         initial_bias: the starting value of `b`. Above 0, words start out mostly kept.
+        initial_overlap_weight: unless it is 0, `M` starts as `[0, …, 0, this]` and not at random.
+            Below 0, shared words start out as the superficial ones. Adam moves a weight by at most
+            about the learning rate a step, so a run of a few hundred steps cannot learn that.
 
     Call arguments:
         embeddings: `(batch, n, dim)`, static embeddings.
@@ -49,16 +52,24 @@ class SuperficialGate(keras.layers.Layer):
         discard_words: bool = True,
         start_open: bool = False,
         initial_bias: float = 0.0,
+        initial_overlap_weight: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.discard_words = discard_words
         self.start_open = start_open
         self.initial_bias = initial_bias
+        self.initial_overlap_weight = initial_overlap_weight
         self.supports_masking = True
 
     def build(self, embeddings_shape: tuple[int, ...]) -> None:
-        self.kernel = self.add_weight(shape=(embeddings_shape[-1] + 1, 1), name="kernel")
+        dim = embeddings_shape[-1]
+        overlap_only = keras.initializers.Constant([[0.0]] * dim + [[self.initial_overlap_weight]])
+        self.kernel = self.add_weight(
+            shape=(dim + 1, 1),
+            initializer=overlap_only if self.initial_overlap_weight else "glorot_uniform",
+            name="kernel",
+        )
         self.bias = self.add_weight(
             shape=(1,), initializer=keras.initializers.Constant(self.initial_bias), name="bias"
         )
@@ -109,4 +120,5 @@ class SuperficialGate(keras.layers.Layer):
             "discard_words": self.discard_words,
             "start_open": self.start_open,
             "initial_bias": self.initial_bias,
+            "initial_overlap_weight": self.initial_overlap_weight,
         }

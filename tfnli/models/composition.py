@@ -61,6 +61,7 @@ class Composition:
                 discard_words=choices.gate,
                 start_open=config.extends_head,
                 initial_bias=choices.gate_bias,
+                initial_overlap_weight=choices.gate_overlap_weight,
             )
         if config.backbone.mixed_layers > 1:
             add(layers.ScalarMix, "scalar_mix", config.backbone.mixed_layers)
@@ -198,7 +199,8 @@ class Composition:
                 words = self.layers[name](words)
         if self.config.architecture.overlap_feature:
             flags = keras.ops.cast(inputs["overlaps"], words.dtype)[..., None]
-            words = keras.ops.concatenate([words, flags], axis=-1)
+            scale = self.config.architecture.overlap_scale
+            words = keras.ops.concatenate([words, scale * flags], axis=-1)
         return words
 
     def _match(self, states: Tensor, alpha: Tensor | None, inputs: _Inputs) -> Tensor:

@@ -23,8 +23,14 @@ class Architecture(Options):
 
     gate: bool = option(False, "scale each word's embedding by α (SuperficialGate)")
     gate_bias: float = option(0.0, "the gate's starting bias; 3 keeps 95% of each word at first")
+    gate_overlap_weight: float = option(
+        0.0, "the gate's starting weight on overlap, with 0 on the embedding; 0 draws them all"
+    )
     overlap_feature: bool = option(
         False, "append to each word's state whether the word occurs in both sentences"
+    )
+    overlap_scale: float = option(
+        1.0, "the value of that feature at a shared word; a larger one is learned from sooner"
     )
     matcher: str = option(
         "none", "the model between the encoder and the graphs", choices=("none", *_OWN_POOLINGS)
