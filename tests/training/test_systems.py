@@ -28,7 +28,7 @@ SYSTEMS = sorted(
     f"{path.parent.name}/{path.stem}"
     for folder in ("superficial", "syntax")
     for path in (FLAGS / folder).glob("*.cfg")
-    if path.stem not in ("base", "gate")
+    if path.stem != "base"
 )
 # Between them, these have every encoder, matcher, kind of pooling and classifier.
 EXPORTED = [
