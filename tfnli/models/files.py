@@ -85,13 +85,14 @@ def assemble(
 
     LoRA's adapters are merged into the backbone, so that they cost nothing, unless they are kept.
     """
-    done = {id(weight) for weight in given}
+    # The weights are held: a merged adapter would be freed, and its id given to a new weight.
+    done = {id(weight): weight for weight in given}
 
     def read(wanted: Sequence[keras.Variable]) -> dict[str, str]:
         missing = [weight for weight in wanted if id(weight) not in done]
         arrays, found = weights.read_arrays(path, (weight.path for weight in missing))
         weights.assign(missing, arrays, path)
-        done.update(map(id, missing))
+        done.update((id(weight), weight) for weight in missing)
         return found
 
     if config.backbone.lora_rank and not keep_adapters:
