@@ -1,7 +1,9 @@
 """LoRA, distillation, debiasing, calibration and presets."""
 
+import gc
 import json
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -58,6 +60,34 @@ def test_lora_trains_adapters_only_and_merging_them_changes_no_answer(folders, m
     assert len(kept.encoder.backbone.adapters) == 6 and not merged[0].encoder.backbone.adapters
     assert all(np.any(adapter.up) for adapter in kept.encoder.backbone.adapters.values())
     np.testing.assert_allclose(merged[1], probabilities(kept), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["run", "preset"])
+def test_every_weight_is_read_even_if_it_gets_the_id_of_a_merged_adapter(
+    folders, monkeypatch, name
+):
+    ids, build = weakref.WeakValueDictionary(), files.Model
+
+    def lowest_free_id(value):
+        own = [number for number, holder in ids.items() if holder is value]
+        number = own[0] if own else min(set(range(len(ids) + 1)) - set(ids))
+        ids[number] = value
+        return number
+
+    def collect_and_build(*arguments):
+        gc.collect()
+        return build(*arguments)
+
+    monkeypatch.setattr(files, "id", lowest_free_id, raising=False)
+    monkeypatch.setattr(files, "Model", collect_and_build)
+    model = load_model(folders / name)
+    saved = load_file(
+        folders / name / (files.BEST_FILE if name == "run" else "weights.safetensors")
+    )
+    above = [weight for layer in model.composition.layers.values() for weight in layer.weights]
+    assert above
+    for weight in above:
+        np.testing.assert_array_equal(weight.numpy(), saved[weight.path], weight.path)
 
 
 def test_calibration_finds_the_temperature_with_the_least_loss(folders, merged):
