@@ -10,6 +10,11 @@ pytest_plugins = [
 ]
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps bytes out of ids: archives hold the time, and parallel workers must agree on ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
