@@ -2,12 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 pytest_plugins = [
     "tests.fixtures.commands",
     "tests.fixtures.checkpoints",
     "tests.fixtures.word_encoders",
 ]
+
+settings.register_profile("repeatable", derandomize=True, deadline=None)
+settings.load_profile("repeatable")
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -58,7 +58,7 @@ SENTENCES = st.text(st.sampled_from(list("ab é,;|\t\r\n\"'\\\x85\u2028")), min_
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_text_written_by_a_csv_library_comes_back_unaltered(tmp_path_factory, rows, delimiter):
     # A cell with both tabs and line breaks can look exactly like rows of an unquoted TSV.

@@ -1,10 +1,9 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tfnli.text.batching import batches_by_length
 
 
-@settings(deadline=None, derandomize=True)
 @given(st.lists(st.integers(0, 10**4), max_size=200))
 def test_every_pair_is_in_exactly_one_batch(lengths):
     batches = list(batches_by_length([("x" * length, "") for length in lengths], 32))
