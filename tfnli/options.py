@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 
 def option(
@@ -30,12 +30,12 @@ class Options:
             value, limits = getattr(self, field.name), field.metadata
             if value is None or not limits:
                 continue
-            flag = f"--{field.name}={value}"
+            given = named(field.name, value)
             if isinstance(value, float) and not math.isfinite(value):
-                raise UserError(f"{flag}: give a finite number.")
+                raise UserError(f"{given}: give a finite number.")
             if limits["choices"] and value not in limits["choices"]:
-                raise UserError(f"{flag}: choose from {', '.join(limits['choices'])}.")
+                raise UserError(f"{given}: choose from {', '.join(limits['choices'])}.")
             if limits["minimum"] is not None and value < limits["minimum"]:
-                raise UserError(f"{flag}: give at least {limits['minimum']}.")
+                raise UserError(f"{given}: give at least {limits['minimum']}.")
             if limits["below"] is not None and value >= limits["below"]:
-                raise UserError(f"{flag}: give less than {limits['below']}.")
+                raise UserError(f"{given}: give less than {limits['below']}.")

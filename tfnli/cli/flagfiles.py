@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import flags as absl_flags
 
@@ -34,6 +35,15 @@ def require(flags: absl_flags.FlagValues, *names: str) -> None:
     for name in names:
         if not flags[name].value:
             raise UserError(f"--{name} is required: {flags[name].help}")
+
+
+def as_flag(name: str, value: Any) -> str:
+    """How a message names an option on the command line; see `tfnli.errors.named`."""
+    if value is ... or isinstance(value, bool):
+        return f"--{'no' * (value is False)}{name}"
+    if isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    return f"--{name}={'' if value is None else value}"
 
 
 def _join_values(flags: absl_flags.FlagValues, arguments: Sequence[str]) -> list[tuple[str, str]]:

@@ -15,8 +15,8 @@ from collections.abc import Sequence
 from absl import flags as absl_flags
 
 import tfnli
-from tfnli.cli.flagfiles import parse_flags
-from tfnli.errors import UserError
+from tfnli.cli.flagfiles import as_flag, parse_flags
+from tfnli.errors import UserError, spelling_options
 
 COMMANDS = {
     "train": "train a model, or resume a run",
@@ -40,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run `tfnli COMMAND --flag=value ...`; `arguments` defaults to the command line."""
     _log_to_stderr()
     try:
-        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        with spelling_options(as_flag):
+            _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again while flushing at exit.
