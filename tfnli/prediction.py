@@ -1,6 +1,7 @@
 """A model's answer for one pair."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -10,3 +11,11 @@ class Prediction:
     label: str
     probabilities: dict[str, float]
     truncated: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that `tfnli predict` adds to a row."""
+        return {
+            "prediction": self.label,
+            "probabilities": dict(self.probabilities),
+            "truncated": self.truncated,
+        }

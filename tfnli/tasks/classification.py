@@ -1,13 +1,23 @@
-"""Zero-shot labels: each label becomes a hypothesis, and the text is its premise."""
+"""Classification as entailment: each label becomes a hypothesis, and the text is its premise."""
 
-from collections.abc import Sequence
+import dataclasses
+import json
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Self
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.prediction import Prediction
 from tfnli.tasks.odds import entailment_odds
 
 DEFAULT_TEMPLATE = "This text is about {}."
+DEFAULT_NONE_THRESHOLD = 0.1  # benchmarks/classification.py chooses it, on CLINC's training rows
+
+# Names; names with their descriptions; "a,b,c"; or a .json file that holds either of the first two.
+Labels = Sequence[str] | Mapping[str, str] | Path
 
 
 @dataclass(frozen=True)
@@ -22,65 +32,183 @@ class Classification:
     probabilities: dict[str, float]
     labels: tuple[str, ...]
     truncated: bool
+    multi_label: bool = dataclasses.field(default=False, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that `tfnli classify` adds to a row."""
+        return {
+            "prediction": list(self.labels) if self.multi_label else self.label,
+            "probabilities": dict(self.probabilities),
+            "truncated": self.truncated,
+        }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Question:
-    """The labels to choose from, and how to ask about them."""
+    """The labels to choose from, and how to ask about them.
 
-    labels: Sequence[str]
-    template: str = DEFAULT_TEMPLATE
-    multi_label: bool = False
-    threshold: float = 0.5
+    Attributes:
+        labels: each name with its description, which may be empty. `none_label` is not one.
+        template: the hypothesis, with `{}` for the label.
+        multi_label: judge each label on its own, and list those that reach `threshold`.
+        none_label: the answer when no label fits.
+        none_threshold: a label fits if it is entailed with at least this probability.
+    """
 
-    def __post_init__(self) -> None:
-        given = self.labels.split(",") if isinstance(self.labels, str) else self.labels
-        labels = tuple(label.strip() for label in given)
-        object.__setattr__(self, "labels", labels)
-        if not labels or not all(labels) or len(set(labels)) < len(labels):
-            raise UserError(
-                f"--labels={','.join(labels)}: name each label once, and none empty, as in "
-                "--labels=sport,politics,science."
-            )
-        if len(labels) == 1 and not self.multi_label:
-            raise UserError(
-                f"{labels[0]!r} is the only label, so it would always win. Give more, or ask "
-                "whether it applies with --multi_label."
-            )
-        if "{}" not in self.template:
-            raise UserError(
-                f"--template={self.template!r} has no {{}} to put the label in. Write it like "
-                f"{DEFAULT_TEMPLATE!r}."
-            )
-        if not 0 <= self.threshold <= 1:
-            raise UserError(f"--threshold={self.threshold}: give a number from 0 to 1.")
+    labels: dict[str, str]
+    template: str
+    multi_label: bool
+    threshold: float
+    none_label: str | None
+    none_threshold: float
+
+    def __init__(
+        self,
+        labels: Labels,
+        template: str = DEFAULT_TEMPLATE,
+        multi_label: bool = False,
+        threshold: float = 0.5,
+        none_label: str | None = None,
+        none_threshold: float = DEFAULT_NONE_THRESHOLD,
+    ) -> None:
+        none_label = (none_label or "").strip() or None
+        asked = {name: text for name, text in described(labels).items() if name != none_label}
+        values = asked, template, multi_label, threshold, none_label, none_threshold
+        for field, value in zip(dataclasses.fields(self), values, strict=True):
+            object.__setattr__(self, field.name, value)
+        self._check()
+
+    @classmethod
+    def of(cls, stored: Self | None, labels: Labels | None = None, **options: Any) -> Self:
+        """What a caller asks of a model that may have a question of its own. None means unset.
+
+        Labels that the model was trained on are asked about as they were in training.
+        """
+        options = {name: value for name, value in options.items() if value is not None}
+        if stored is None:
+            if labels is None:
+                raise UserError(
+                    f"{named('labels').rstrip('=')} is required, since this model has none of its "
+                    f"own. Give them, as in {named('labels', ['sport', 'science'])}."
+                )
+            return cls(labels, **options)
+        if labels is None:
+            return cls(**(stored.to_json() | options))
+        asked = {n: text or stored.labels.get(n, "") for n, text in described(labels).items()}
+        none_label = stored.none_label if stored.none_label in asked else None
+        return cls(**(stored.to_json() | {"labels": asked, "none_label": none_label} | options))
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data, for `Question(**data)`."""
+        # A list, since the labels' order must survive a writer that sorts keys.
+        return dataclasses.asdict(self) | {"labels": [list(item) for item in self.labels.items()]}
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The keys of an answer's probabilities: the labels, then `none_label`."""
+        return (*self.labels, *([self.none_label] if self.none_label else []))
+
+    def hypotheses_of(self, label: str) -> list[str]:
+        """One for the name and one for the description. Other braces in the template are text."""
+        name, description = label.replace("_", " "), self.labels[label].rstrip(".")
+        wordings = [name, f"{name}: {description}"] if description else [name]
+        return [self.template.replace("{}", wording) for wording in wordings]
 
     @property
     def hypotheses(self) -> list[str]:
-        """One for each label. Other braces in the template are text."""
-        return [self.template.replace("{}", label) for label in self.labels]
+        """Those of every label, in order."""
+        return [hypothesis for label in self.labels for hypothesis in self.hypotheses_of(label)]
+
+    @property
+    def bar(self) -> float:
+        """The log-odds that a label must reach, for the answer not to be `none_label`."""
+        probability = self.threshold if self.multi_label else self.none_threshold
+        return math.log(probability / (1 - probability))
 
     def answer(self, predictions: Sequence[Prediction]) -> Classification:
-        """Combine one text's predictions for `hypotheses`."""
+        """Combine one text's predictions for `hypotheses`. `classify_signature` mirrors this."""
+        each = map(self._log_odds, predictions)
+        scores = [fmean(next(each) for _ in self.hypotheses_of(label)) for label in self.labels]
         if self.multi_label:
-            # Models call many fitting topics neutral, so entailment is weighed against denial.
-            odds = [_odds_against_denial(prediction) for prediction in predictions]
-            scores = [value / (1 + value) for value in odds]
+            # Each label stands against its own absence, and "none" against the likeliest label.
+            scores += [self.bar - max(scores)] if self.none_label else []
+            values = [1 / (1 + math.exp(-score)) for score in scores]
         else:
-            odds = [entailment_odds(prediction) for prediction in predictions]
+            odds = list(map(math.exp, scores + ([self.bar] if self.none_label else [])))
             total = sum(odds)
-            scores = [value / total for value in odds]
-        probabilities = dict(zip(self.labels, scores, strict=True))
+            values = [value / total for value in odds]
+        probabilities = dict(zip(self.classes, values, strict=True))
         ranked = sorted(probabilities, key=lambda label: -probabilities[label])
-        reaching = [label for label in ranked if probabilities[label] >= self.threshold]
-        return Classification(
-            ranked[0],
-            probabilities,
-            tuple(reaching if self.multi_label else ranked[:1]),
-            any(prediction.truncated for prediction in predictions),
+        chosen = ranked[:1]
+        if self.multi_label:
+            ranked = [label for label in ranked if label != self.none_label]
+            chosen = [label for label in ranked if probabilities[label] >= self.threshold]
+            if self.none_label and not chosen:
+                ranked = chosen = [self.none_label]
+        truncated = any(prediction.truncated for prediction in predictions)
+        return Classification(ranked[0], probabilities, tuple(chosen), truncated, self.multi_label)
+
+    def _log_odds(self, prediction: Prediction) -> float:
+        ignoring = self.ignored_among(tuple(prediction.probabilities))
+        return math.log(entailment_odds(prediction, ignoring=ignoring))
+
+    def ignored_among(self, model_labels: Sequence[str]) -> str:
+        """Models call many fitting topics neutral, so a label on its own stands against denial."""
+        return "neutral" if self.multi_label and "contradiction" in model_labels else ""
+
+    def _check(self) -> None:
+        if not self.labels:
+            raise UserError(f"{named('labels')} has no label but {self.none_label!r}. Give more.")
+        if len(self.classes) == 1 and not self.multi_label:
+            raise UserError(
+                f"{self.classes[0]!r} is the only label, so it would always win. Give more, or ask "
+                f"whether it applies with {named('multi_label', True)}."
+            )
+        if "{}" not in self.template:
+            raise UserError(
+                f"{named('template', self.template)} has no {{}} to put the label in. Write it "
+                f"like {DEFAULT_TEMPLATE!r}."
+            )
+        if not 0 <= self.threshold <= 1:
+            raise UserError(f"{named('threshold', self.threshold)}: give a number from 0 to 1.")
+        used = "threshold" if self.multi_label else "none_threshold"
+        if self.none_label and not 0 < getattr(self, used) < 1:
+            raise UserError(f"{named(used, getattr(self, used))}: give a number between 0 and 1.")
+
+
+def described(labels: Labels) -> dict[str, str]:
+    """Each name with its description, from any form in which labels may be given."""
+    given: Any = [str(labels)] if isinstance(labels, Path) else labels
+    given = given.split(",") if isinstance(given, str) else given
+    given = list(given.items() if isinstance(given, Mapping) else given)
+    if len(given) == 1 and isinstance(given[0], str) and given[0].lower().endswith(".json"):
+        given = _read_labels(Path(given[0]).expanduser())
+    items = []
+    for item in given if isinstance(given, list) else [None]:
+        match item:
+            case str(name) | (str(name), None):
+                items.append((name.strip(), ""))
+            case (str(name), str(description)):
+                items.append((name.strip(), description.strip()))
+            case _:
+                raise UserError(
+                    f"{named('labels', labels):.200}: give names as text, or each name with its "
+                    'description, as in {"billing": "charges and invoices"}.'
+                )
+    names = [name for name, _ in items]
+    if not names or not all(names) or len(set(names)) < len(names):
+        raise UserError(
+            f"{named('labels', names)}: name each label once, and none empty, as in "
+            f"{named('labels', ['sport', 'politics', 'science'])}."
         )
+    return dict(items)
 
 
-def _odds_against_denial(prediction: Prediction) -> float:
-    has_denial = "contradiction" in prediction.probabilities
-    return entailment_odds(prediction, ignoring="neutral" if has_denial else "")
+def _read_labels(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes(), object_pairs_hook=list)  # a name given twice shows
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"cannot read the labels in {path}: {error}. It should hold each name with its "
+            'description, as in {"billing": "charges and invoices", "returns": ""}.'
+        ) from None
