@@ -68,7 +68,7 @@ def test_a_table_has_mean_deviation_paired_test_and_the_published_figure(experim
     assert "| better | 78.0 ± 3.0 (n=3, p=0.009) | 50.0 ± 0.0 (n=3) |" in text
     assert "| better, published | 77.6 |  | 1.0 |" in text and "| once | 90.0 (n=1) |" in text
     assert "1,000 training and 10 dev; t: 50 test. Run on an abacus." in text
-    latex = (experiment.output_dir / "tables/one.tex").read_text()
+    latex = " ".join((experiment.output_dir / "tables/one.tex").read_text().split())
     assert r"never & not run & not run & not run \\" in latex and r"72.0 $\pm$ 2.0" in latex
 
 
@@ -122,3 +122,19 @@ def test_the_results_page_is_what_the_committed_results_give(tmp_path):
         folders = f"--results_dir={ROOT / 'trainers/results' / grid}", f"--output_dir={tmp_path}"
         run_command("experiment", f"--grid={grid}", "--notrain", *folders, f"--page={page}")
     assert Path(page).read_text() == (ROOT / "docs/experiments.md").read_text()
+
+
+def test_only_the_reduced_grid_gives_the_gate_a_head_start(tmp_path):
+    def settings(grid, system):
+        return experiment_on(SHIPPED[grid], tmp_path).settings(Cell("mrpc", system, 0))
+
+    for system in SHIPPED["superficial"].systems:
+        assert not {"gate_bias", "gate_overlap_weight"} & set(settings("superficial", system))
+    assert settings("reduced_superficial", "bilstm_gated")["gate_overlap_weight"] == -4
+
+
+def test_a_cells_seed_and_places_win_over_its_flags(experiment):
+    flags = "--flagfile=smoke", "--seed=9", "--output_dir=elsewhere", "--epochs=7"
+    config = experiment.config(Cell("d", "base", 2), flags, output_dir="here")
+    assert (config.optimization.seed, config.optimization.epochs) == (2, 7)
+    assert config.output_dir == "here"

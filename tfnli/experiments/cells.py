@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.experiments.grid import AVERAGE, Grid
 from tfnli.experiments.grid_files import require_among
 
@@ -29,12 +29,12 @@ def list_cells(
     systems. `shard`, "I/N", keeps every Nth cell from the Ith on.
     """
     for name in tables:
-        require_among(name, grid.tables, "--tables")
+        require_among(name, grid.tables, named("tables"))
     for name in systems:
-        require_among(name, grid.systems, "--systems")
+        require_among(name, grid.systems, named("systems"))
     numbers = re.fullmatch(r"(\d+)/(\d+)", shard)
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
-        raise UserError(f"--shard={shard}: give I/N with I from 1 to N, as in --shard=1/8.")
+        raise UserError(f"{named('shard', shard)}: give I/N with I from 1 to N, such as 1/8.")
 
     tests: dict[Cell, dict[str, None]] = {}
     for table in (grid.tables[name] for name in tables or grid.tables):

@@ -2,12 +2,12 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.experiments.cells import Cell
 from tfnli.experiments.grid import Grid
 from tfnli.formats import check_format
@@ -15,11 +15,13 @@ from tfnli.storage import read_json
 from tfnli.training import TrainingConfig
 
 DATA_DIR = "{data}"  # in a grid's paths and flags
+# No config is valid without these. A cell's own replace them.
+_STAND_INS = ("--train_data=train", "--eval_data=dev", "--output_dir=run")
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`configure` turns the flags of `tfnli train` into its config. `overrides` are such flags."""
+    """A grid's systems are written as flags, and so are `overrides`. `configure` reads those."""
 
     grid: Grid
     configure: Callable[[Sequence[str]], TrainingConfig]
@@ -29,28 +31,34 @@ class Experiment:
     overrides: Sequence[str] = ()
 
     def flags(self, cell: Cell, candidate: Sequence[str] = ()) -> list[str]:
-        """A run's flags, apart from its data and its folder. Later ones override earlier ones."""
+        """What the grid and its user wrote for a cell. Later flags override earlier ones."""
         system = self.grid.systems[cell.system]
         shared = [*self.grid.flags, *self.grid.data[cell.data].flags]
-        own = [*system.flags, *candidate, *self.overrides, f"--seed={cell.seed}"]
+        own = [*system.flags, *candidate, *self.overrides]
         return [f"--flagfile={system.flagfile}", *shared, *own]
+
+    def config(self, cell: Cell, flags: Iterable[str], **places: Any) -> TrainingConfig:
+        """The config of a cell's `flags`, with its seed. `places` are its data and its folder."""
+        try:
+            written = self.configure([*flags, *_STAND_INS])
+            optimization = dataclasses.replace(written.optimization, seed=cell.seed)
+            return dataclasses.replace(written, optimization=optimization, **places)
+        except UserError as error:
+            raise UserError(f"in the flags of the cell {cell}: {error}") from None
 
     def locate(self, text: str) -> str:
         """Put the folder of data sets into a path or a flag."""
         if DATA_DIR in text and not self.data_dir:
-            raise UserError(f"the grid reads {text}. Name that folder with --data_dir.")
+            raise UserError(f"the grid reads {text}. Name that folder with {named('data_dir')}.")
         return text.replace(DATA_DIR, str(Path(self.data_dir or "").expanduser()))
 
     def settings(self, cell: Cell) -> dict[str, Any]:
         """All that decides a cell's result, with no path of this machine and no default value."""
         data = self.grid.data[cell.data]
-        places = [f"--train_data={data.train}", f"--eval_data={data.dev or 'carved'}"]
-        try:
-            config = self.configure([*self.flags(cell), *places, "--output_dir=-"])
-        except UserError as error:
-            raise UserError(f"in the flags of the cell {cell}: {error}") from None
-        settings = dict(_changed(config)) | {"pairs": data.pairs, "dev_share": data.dev_share}
+        places = {"train_data": data.train, "eval_data": data.dev or "carved"}
+        settings = dict(_changed(self.config(cell, self.flags(cell), **places)))
         del settings["output_dir"]
+        settings |= {"pairs": data.pairs, "dev_share": data.dev_share}
         return json.loads(json.dumps(settings | {"candidates": self.grid.candidates}))
 
     def result_file(self, cell: Cell) -> Path:
@@ -74,8 +82,8 @@ class Experiment:
             if before.get(name) != now.get(name):
                 raise UserError(
                     f"{path} was made with {name}={before.get(name, 'the default')}, and the grid "
-                    f"now has {now.get(name, 'the default')}. Give the --override that it had, or "
-                    "name another --output_dir and --results_dir."
+                    f"now has {now.get(name, 'the default')}. Give the {named('override')} that it "
+                    f"had, or another {named('output_dir')} and {named('results_dir')}."
                 )
         return result
 

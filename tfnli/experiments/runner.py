@@ -31,7 +31,7 @@ def run_cells(experiment: Experiment, cells: Mapping[Cell, Sequence[str]]) -> No
     logger.info("%d of %d cells are finished", len(cells) - len(waiting), len(cells))
     for cell in waiting:
         experiment.settings(cell)  # a wrong flag is found now, not hours from now
-    split = functools.cache(functools.partial(_data_flags, experiment))
+    split = functools.cache(functools.partial(_sources, experiment))
     for number, cell in enumerate(waiting, 1):
         if is_finished(experiment, cell, cells[cell]):
             continue  # by another process, meanwhile
@@ -46,26 +46,27 @@ def run_cells(experiment: Experiment, cells: Mapping[Cell, Sequence[str]]) -> No
         gc.collect()  # graphs hold cycles
 
 
-def _data_flags(experiment: Experiment, name: str) -> list[str]:
+def _sources(experiment: Experiment, name: str) -> dict[str, Any]:
+    """The fields of a config that say which pairs it trains on and which choose the checkpoint."""
     data = experiment.grid.data[name]
     source = experiment.locate(data.train)
     if data.dev:
-        limit = [f"--max_train_pairs={data.pairs}"] if data.pairs else []
-        return [f"--train_data={source}", f"--eval_data={experiment.locate(data.dev)}", *limit]
+        limit = {"max_train_pairs": data.pairs} if data.pairs else {}
+        return {"train_data": source, "eval_data": experiment.locate(data.dev), **limit}
     files = [experiment.output_dir / "data" / f"{name}.{part}.jsonl" for part in ("train", "dev")]
     carve(stream_labelled(source, limit=data.pairs or None), data.dev_share, *files)
-    return [f"--train_data={files[0]}", f"--eval_data={files[1]}"]
+    return {"train_data": str(files[0]), "eval_data": str(files[1])}
 
 
 def _run_cell(
-    experiment: Experiment, cell: Cell, data_flags: list[str], tests: Mapping[str, list[Pair]]
+    experiment: Experiment, cell: Cell, split: dict[str, Any], tests: Mapping[str, list[Pair]]
 ) -> dict[str, Any]:
     configs: list[TrainingConfig] = []
     trials: list[dict[str, Any]] = []
     for index, candidate in enumerate(experiment.grid.candidates):
-        flags = [*map(experiment.locate, experiment.flags(cell, candidate)), *data_flags]
+        flags = map(experiment.locate, experiment.flags(cell, candidate))
         folder = experiment.output_dir / "runs" / f"{cell}.{index}"
-        configs.append(experiment.configure([*flags, f"--output_dir={folder}"]))
+        configs.append(experiment.config(cell, flags, output_dir=str(folder), **split))
         progress = train(configs[-1])
         if progress.best is None:
             raise UserError(f"{folder} never had a finite dev loss. Lower its learning rate.")

@@ -2,18 +2,19 @@
 
 import re
 
+from tabulate import LATEX_ESCAPE_RULES, tabulate
+
 from tfnli.experiments.summary import Sheet
 
 LEGEND = (
     "Percentages: the mean ± the standard deviation over n seeds. p is a two-sided t-test against "
     "the row's baseline, paired by seed."
 )
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-    **{"±": r"$\pm$", "→": r"$\rightarrow$", "−": "$-$", "α": r"$\alpha$"},
-}
+_LATEX = str.maketrans(
+    LATEX_ESCAPE_RULES
+    | {"|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+    | {"±": r"$\pm$", "→": r"$\rightarrow$", "−": "$-$", "α": r"$\alpha$"}
+)
 
 
 def escape_markdown(text: str) -> str:
@@ -23,25 +24,21 @@ def escape_markdown(text: str) -> str:
 
 def as_markdown(sheet: Sheet) -> str:
     """The title in bold, the table, and its note."""
-    header, *rows = (f"| {' | '.join(map(escape_markdown, row))} |" for row in sheet.rows)
-    table = "\n".join([header, "|---" * len(sheet.rows[0]) + "|", *rows])
+    rows = [list(map(escape_markdown, row)) for row in sheet.rows]
+    table = tabulate(rows, "firstrow", "github", stralign=None, disable_numparse=True)
     parts = f"**{escape_markdown(sheet.title)}**", table, escape_markdown(sheet.note)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def as_latex(sheet: Sheet) -> str:
     """A `table` environment that needs no package."""
+    rows = [list(map(_escape_latex, row)) for row in sheet.rows]
+    sides = ["left"] + ["right"] * (len(rows[0]) - 1)
+    table = tabulate(rows, "firstrow", "latex_raw", colalign=sides, disable_numparse=True)
+    caption = _escape_latex(f"{sheet.title}. {sheet.note}")
+    return f"\\begin{{table}}\n\\centering\n{table}\n\\caption{{{caption}}}\n\\end{{table}}\n"
 
-    def escape(text: str) -> str:
-        spelled = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
-        return re.sub("-(?=-)", "-{}", spelled)  # two hyphens would become a dash
 
-    header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in sheet.rows)
-    lines = [
-        *(r"\begin{table}", r"\centering"),
-        rf"\begin{{tabular}}{{l{'r' * (len(sheet.rows[0]) - 1)}}}",
-        *(r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"),
-        rf"\caption{{{escape(f'{sheet.title}. {sheet.note}')}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+def _escape_latex(text: str) -> str:
+    spelled = " ".join(text.split()).translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", spelled)  # two hyphens would become a dash
