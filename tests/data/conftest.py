@@ -1,6 +1,14 @@
 import pytest
 
+from tfnli.cli.flagfiles import as_flag
 from tfnli.data import ReadOptions, read_pairs
+from tfnli.errors import spelling_options
+
+
+@pytest.fixture(autouse=True)
+def options_as_flags():
+    with spelling_options(as_flag):
+        yield
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def test_a_wrong_source_says_what_would_be_right(save, triples):
         (folder, "is a folder.*pairs.csv"),
         ("sample:test", "sample:dev, sample:train"),
         ("tfds:snli", "tfds:NAME:SPLIT"),
-        ([("a", "b")], "cannot read pairs from a list"),
+        (7, "7 is not a list of pairs"),
     ]:
         with pytest.raises(UserError, match=message):
             triples(source)

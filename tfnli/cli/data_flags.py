@@ -5,17 +5,27 @@ from typing import Any
 
 from absl import flags as absl_flags
 
-from tfnli.data import ReadOptions
+from tfnli.data import ClaimOptions, ReadOptions
 from tfnli.data.options import QUOTINGS
 
 
-def define_data_flags(flags: absl_flags.FlagValues, kind: type[ReadOptions] = ReadOptions) -> None:
-    """Define a flag for each field of `kind` that bears on its rows. Only pairs have labels."""
+def define_data_flags(
+    flags: absl_flags.FlagValues, kind: type[ReadOptions] = ReadOptions, *, any_kind: bool = False
+) -> None:
+    """Define a flag for each field of `kind` that bears on its rows.
+
+    `any_kind` is for a command that takes labelled pairs, texts and claims alike.
+    """
     labelled = kind is ReadOptions
+    roles = [*kind.roles, *["label"] * labelled, *["question"] * (kind is ClaimOptions)]
+    if any_kind:
+        roles += ["text", "document", "claim", "question"]
     strings = {
         f"{role}_column": f"the column that holds the {role}, if it has no usual name"
-        for role in (*kind.roles, *["label"] * labelled)
+        for role in roles
     }
+    if any_kind:
+        strings["supported_column"] = "the column that says whether the claim is supported"
     strings |= {
         "encoding": "the file's text encoding, such as cp1252; detected if unset",
         "delimiter": "one character, or tab, comma, semicolon or pipe; detected if unset",

@@ -2,12 +2,11 @@
 
 import itertools
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tfnli.data.options import ReadOptions
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 # As `simplify` spells them. The first pair that a table has is used.
 _SENTENCE_COLUMNS = (
@@ -22,9 +21,13 @@ _SENTENCE_COLUMNS = (
     ("texta", "textb"),
     ("premises", "hypotheses"),
 )
-_DOCUMENTS = "document doc context source article passage evidence premise text"
+_DOCUMENTS = (
+    "document doc context source article passage evidence premise text "
+    "documents contexts retrievedcontexts chunks passages sources"
+)
 _CLAIMS = "claim answer summary response statement hypothesis"
 _TEXTS = "text sentence content body message review comment tweet"
+_QUESTIONS = ("question", "query", "userinput")
 _TEXT_COLUMNS: dict[tuple[str, ...], Sequence[tuple[str, ...]]] = {
     ("premise", "hypothesis"): _SENTENCE_COLUMNS,
     ("document", "claim"): [
@@ -34,11 +37,12 @@ _TEXT_COLUMNS: dict[tuple[str, ...], Sequence[tuple[str, ...]]] = {
     ("text",): [(name,) for name in _TEXTS.split()],
 }
 _LABEL_COLUMNS = ("goldlabel", "label", "entailmentjudgment", "entailmentlabel", "labels", "gold")
+_TEXT_LABEL_COLUMNS = ("category", "class", "intent", "topic")
 
 
 class Columns(NamedTuple):
-    premise: str
-    hypothesis: str
+    texts: tuple[str, ...]
+    question: str | None
     label: str | None
 
 
@@ -66,29 +70,30 @@ def has_text_columns(names: Sequence[str], options: ReadOptions) -> bool:
     return None not in _text_columns(names, options)
 
 
-def choose_text_columns(names: Sequence[str], options: ReadOptions) -> tuple[str, ...]:
+def choose_columns(names: Sequence[str], options: ReadOptions, *, labelled: bool) -> Columns:
     """A column for each role. A UserError says what is wrong; the caller knows where."""
     found = _text_columns(names, options)
     for role, given, name in zip(options.roles, options.named_columns, found, strict=True):
         if name is None:
             raise _missing(role, given, names, taken=found)
         if found.count(name) > 1:
-            flags = " and ".join(f"--{role}_column" for role in options.roles)
+            both = " and ".join(named(f"{role}_column") for role in options.roles)
             raise UserError(
-                f"{name!r} cannot be both sentences. Give {flags} two of {list_names(names)}."
+                f"{name!r} cannot be both sentences. Give {both} two of {list_names(names)}."
             )
         if not given:
             _refuse_twins(role, name, names)
-    return tuple(map(str, found))
-
-
-def choose_columns(names: Sequence[str], options: ReadOptions, *, labelled: bool) -> Columns:
-    """`choose_text_columns` for a pair, with its label."""
-    premise, hypothesis = choose_text_columns(names, options)
+    others = [name for name in names if name not in found]
     label = _label_column(names, options) if labelled else None
-    if label and not options.label_column:
-        _refuse_twins("label", label, names)
-    return Columns(premise, hypothesis, label)
+    if label and not options.named_label:
+        _refuse_twins(options.label_role, label, names)
+    questions = [options.question_column] if options.question_column else _QUESTIONS
+    question = _first_of(questions, others) if options.kind == "claims" else None
+    return Columns(tuple(map(str, found)), question, label)
+
+
+def _first_of(wanted: Iterable[str], names: Sequence[str]) -> str | None:
+    return next(filter(None, (find_column(name, names) for name in wanted)), None)
 
 
 def _refuse_twins(role: str, name: str, names: Sequence[str]) -> None:
@@ -96,7 +101,7 @@ def _refuse_twins(role: str, name: str, names: Sequence[str]) -> None:
     if len(twins) > 1:
         raise UserError(
             f"the {role} could be any of {list_names(twins)}.\n"
-            f"Choose one with --{role}_column={shlex.quote(name)}."
+            f"Choose one with {named(f'{role}_column', name)}."
         )
 
 
@@ -112,14 +117,15 @@ def _text_columns(names: Sequence[str], options: ReadOptions) -> list[str | None
 
 
 def _label_column(names: Sequence[str], options: ReadOptions) -> str | None:
-    if options.label_column:
-        return find_column(options.label_column, names)
-    simple = {simplify(name): name for name in reversed(names)}
-    if "1string" in simple and "quality" in simple:  # MRPC
-        return simple["quality"]
+    if options.named_label:
+        return find_column(options.named_label, names)
+    if _first_of(["1string"], names) and (quality := _first_of(["quality"], names)):  # MRPC
+        return quality
     if not options.header:
-        return "3" if not (options.premise_column or options.hypothesis_column) else None
-    return next((simple[name] for name in _LABEL_COLUMNS if name in simple), None)
+        return None if any(options.named_columns) else str(len(options.roles) + 1)
+    own = ["supported"] if options.kind == "claims" else []
+    more = _TEXT_LABEL_COLUMNS if options.kind == "texts" else ()
+    return _first_of([*own, *_LABEL_COLUMNS, *more], names)
 
 
 def _missing(
@@ -127,10 +133,10 @@ def _missing(
 ) -> UserError:
     what = f"column {given!r}" if given else f"{role} column"
     free = [name for name in names if name not in taken and simplify(name) not in ("id", "index")]
-    example = shlex.quote(free[0]) if free and len(free[0]) <= 40 else "NAME"
-    fix = f"Name it with --{role}_column, as in --{role}_column={example}."
+    example = free[0] if free and len(free[0]) <= 40 else "NAME"
+    fix = f"Name it, as in {named(f'{role}_column', example)}."
     if role == "text" or any(name.count(" ") >= 3 for name in names):
-        fix += " If this row is data and not a header, add --noheader."
+        fix += f" If this row is data and not a header, add {named('header', False)}."
     elif len(names) == 1:
-        fix += " If the row was not split into its columns, set --delimiter."
+        fix += f" If the row was not split into its columns, set {named('delimiter')}."
     return UserError(f"no {what} among {list_names(names) or 'no fields'}.\n{fix}")

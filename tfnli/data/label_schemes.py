@@ -6,14 +6,15 @@ SciTail's `neutral` is non-entailment, DNLI's `positive` is entailment, ANLI's `
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from tfnli.data.columns import Columns, list_names, simplify
 from tfnli.data.labels import STANDARD_NAMES, THREE_WAY, canonical_label
+from tfnli.data.options import ReadOptions
 from tfnli.data.tables import Table, is_blank
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 logger = logging.getLogger(__name__)
 
@@ -41,14 +42,17 @@ class LabelScheme:
         table: Table,
         names: Iterable[str],
         columns: Columns,
-        given: Sequence[str] | None,
+        options: ReadOptions,
     ) -> None:
-        """`names` are the table's columns, and `given` is the user's --label_names."""
+        """`names` are the table's columns."""
         stored = table.class_names.get(columns.label or "")
-        if simplify(columns.premise) == "1string":
+        if simplify(columns.texts[0]) == "1string":
             stored = _MRPC
         self._source = table.name
-        self._given = _parse_label_names(given or ())
+        # The labels of texts are the user's own: `neutral` is a sentiment there.
+        self._own = options.kind == "texts"
+        self._canonical: Callable[[str], str] = str if self._own else canonical_label
+        self._given = _parse_label_names(options.label_names or (), self._canonical)
         self._stored = {str(number): name for number, name in enumerate(stored or ())}
         self._layout = _recognise(table, {simplify(name) for name in names})
         self._seen = {name.casefold() for name in stored or ()}
@@ -69,7 +73,7 @@ class LabelScheme:
     @property
     def in_doubt(self) -> bool:
         """Whether values further on could change what those noticed so far mean."""
-        if self._given or not self._seen:
+        if self._given or self._own or not self._seen:
             return False
         scitail = set(_SCITAIL) if self._layout == "SciTail" else {"entails", "neutral"}
         return self._seen <= scitail or self._seen < set(_DNLI) or self._seen < set(_ANLI)
@@ -77,7 +81,9 @@ class LabelScheme:
     def read(self, value: Any) -> str | None:
         """The label's name, or None. A UserError says what is wrong; the caller knows where."""
         if isinstance(value, list | dict):
-            raise UserError("the label is not a single value. Set --label_column to another.")
+            raise UserError(
+                f"the label is not a single value. Set {named('label_column')} to another."
+            )
         text = spell(value)
         if text not in self.meanings:
             before = self._dialect()
@@ -89,34 +95,36 @@ class LabelScheme:
         return self.meanings[text]
 
     def _report_surprise(self, text: str, meaning: str | None) -> None:
-        stated = canonical_label(self._stored.get(text, text))
+        stated = self._canonical(self._stored.get(text, text))
         if meaning in (None, stated) or self._dialect() is _ANLI:
             return
         if not self._given:
             origin = "SciTail" if self._dialect() is _SCITAIL else "DNLI"
             logger.info(
                 f"{self._source}: {stated!r} is read as {meaning}, as in {origin}. "
-                "--label_names overrides that."
+                f"{named('label_names')} overrides that."
             )
         elif text in self._stored:
             logger.warning(
-                f"{self._source} defines label {text} as {stated}; following --label_names, it is "
-                f"read as {meaning}."
+                f"{self._source} defines label {text} as {stated}; following "
+                f"{named('label_names')}, it is read as {meaning}."
             )
 
     def _check_earlier_values(self, text: str) -> None:
         for earlier, meaning in self.meanings.items():
             if self._meaning(earlier) != meaning:
-                named = {value: self._meaning(value) for value in (*self.meanings, text)}
-                entries = ",".join(f"{value}={name}" for value, name in named.items() if name)
+                names = {value: self._meaning(value) for value in (*self.meanings, text)}
+                entries = ",".join(f"{value}={name}" for value, name in names.items() if name)
                 raise UserError(
                     f"the label {text!r} first appears here, and {earlier!r} above it was read as "
                     f"{meaning!r}, which no longer fits.\nList every label with its meaning, as in "
-                    f"--label_names={entries}"
+                    f"{named('label_names', entries)}"
                 )
 
     def _dialect(self) -> Mapping[str, str]:
         seen = self._seen
+        if self._own:
+            return {}
         if self._layout == "SciTail" and seen <= set(_SCITAIL):
             return _SCITAIL
         if seen == {"entails", "neutral"}:
@@ -128,37 +136,37 @@ class LabelScheme:
 
     def _meaning(self, text: str) -> str | None:
         for spelling in (text, self._stored.get(text, text)):
-            if name := self._given.get(canonical_label(spelling).casefold()):
+            if name := self._given.get(self._canonical(spelling).casefold()):
                 return name
         if text.casefold() in _NO_LABEL:
             return None
         text = self._stored.get(text, text)
-        if self._given and canonical_label(text) in STANDARD_NAMES:
-            return canonical_label(text)  # one flag serves a numbered file and a named one
+        if self._given and not self._own and canonical_label(text) in STANDARD_NAMES:
+            return canonical_label(text)  # one option serves a numbered file and a named one
         if self._given:
             raise UserError(
-                f"the label {list_names([text])} is not among those of --label_names: "
+                f"the label {list_names([text])} is not among those of {named('label_names')}: "
                 f"{list_names(self._given)}.\nCorrect it, or add it there as VALUE=NAME."
             )
-        if re.fullmatch(r"[-+]?\d+([.,]\d+)?", text):
+        if re.fullmatch(r"[-+]?\d+([.,]\d+)?", text) and not self._own:
             raise UserError(
                 f"the label is the bare number {text}, and data sets number their labels in "
-                "different orders.\nSay what 0, 1, 2 stand for, as in --label_names=entailment,"
-                "neutral,contradiction, or name each value: --label_names=1=entailment,"
-                "0=non-entailment."
+                "different orders.\nSay what 0, 1, 2 stand for, as in "
+                f"{named('label_names', ','.join(THREE_WAY))}, or name each value: "
+                f"{named('label_names', '1=entailment,0=non-entailment')}."
             )
-        return self._dialect().get(text.casefold()) or canonical_label(text)
+        return self._dialect().get(text.casefold()) or self._canonical(text)
 
 
-def _parse_label_names(entries: Sequence[str]) -> dict[str, str]:
+def _parse_label_names(entries: Sequence[str], canonical: Callable[[str], str]) -> dict[str, str]:
     """From each value that may occur, case-folded, to its name."""
     by_name, by_value = {}, {}
     for position, entry in enumerate(entries):
         value, _, name = (part.strip() for part in entry.rpartition("="))
-        name = canonical_label(name)
+        name = canonical(name)
         by_name[name.casefold()] = name
         if value:
-            by_value[canonical_label(spell(value)).casefold()] = name
+            by_value[canonical(spell(value)).casefold()] = name
         elif not any("=" in entry for entry in entries) and not name.isdigit():
             by_value[str(position)] = name
     return by_name | by_value

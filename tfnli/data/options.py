@@ -1,9 +1,9 @@
 """What a user can say about a file that the file does not say itself."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import ClassVar
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 QUOTINGS = ("csv", "none")
@@ -15,6 +15,8 @@ class ReadOptions:
 
     Attributes:
         premise_column, hypothesis_column, label_column: Names, in any letter case.
+        text_column, document_column, claim_column, question_column, supported_column: Likewise,
+            for rows of one text and rows of a document and a claim.
         label_names: The names of labels 0, 1, 2 ..., or entries like "yes=entailment".
         encoding: Any text encoding that Python knows.
         delimiter: One character, or tab, comma, semicolon or pipe.
@@ -23,6 +25,8 @@ class ReadOptions:
         sheet: The name of a workbook's sheet.
     """
 
+    kind: ClassVar[str] = "pairs"
+    label_role: ClassVar[str] = "label"
     roles: ClassVar[tuple[str, ...]] = ("premise", "hypothesis")  # the texts that a row holds
 
     premise_column: str | None = None
@@ -34,34 +38,51 @@ class ReadOptions:
     quoting: str | None = None
     header: bool = True
     sheet: str | None = None
+    text_column: str | None = None
+    document_column: str | None = None
+    claim_column: str | None = None
+    question_column: str | None = None
+    supported_column: str | None = None
 
     @property
     def named_columns(self) -> tuple[str | None, ...]:
         """For each role, the column that the user named."""
         return tuple(getattr(self, f"{role}_column") for role in self.roles)
 
+    @property
+    def named_label(self) -> str | None:
+        """The column that the user named for the right answers."""
+        return getattr(self, f"{self.label_role}_column") or self.label_column
+
+    def of_kind(self, kind: str) -> "ReadOptions":
+        """The same options, for rows of "pairs", "claims" or "texts"."""
+        return self if kind == self.kind else KINDS[kind](**asdict(self))
+
     def __post_init__(self) -> None:
         if self.label_names is not None:
             given = self.label_names
             names = tuple(given.split(",") if isinstance(given, str) else given)
             if not all(part.strip() for name in names for part in name.split("=")):
-                raise UserError(f"--label_names={','.join(names)} has an empty name.")
+                raise UserError(f"{named('label_names', ','.join(names))} has an empty name.")
             object.__setattr__(self, "label_names", names)
         if self.delimiter is not None:
             delimiter = {**DELIMITERS, r"\t": "\t"}.get(self.delimiter, self.delimiter)
             if len(delimiter) != 1 or delimiter in '"\r\n':
                 raise UserError(
-                    f"--delimiter={delimiter} is not one character or one of: "
+                    f"{named('delimiter', delimiter)} is not one character or one of: "
                     f"{', '.join(DELIMITERS)}."
                 )
             object.__setattr__(self, "delimiter", delimiter)
         if self.quoting not in (None, *QUOTINGS):
-            raise UserError(f"--quoting={self.quoting} is not one of: {', '.join(QUOTINGS)}.")
+            raise UserError(
+                f"{named('quoting', self.quoting)} is not one of: {', '.join(QUOTINGS)}."
+            )
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise UserError(
-                f"--encoding={self.encoding} is unknown. Try utf-8, utf-16, cp1252 or mac_roman."
+                f"{named('encoding', self.encoding)} is unknown. "
+                "Try utf-8, utf-16, cp1252 or mac_roman."
             ) from None
 
 
@@ -69,16 +90,17 @@ class ReadOptions:
 class ClaimOptions(ReadOptions):
     """How to read rows of a document and a claim."""
 
+    kind = "claims"
+    label_role = "supported"
     roles = ("document", "claim")
-
-    document_column: str | None = None
-    claim_column: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextOptions(ReadOptions):
     """How to read rows of one text."""
 
+    kind = "texts"
     roles = ("text",)
 
-    text_column: str | None = None
+
+KINDS = {options.kind: options for options in (ReadOptions, ClaimOptions, TextOptions)}

@@ -23,14 +23,28 @@ class Pair:
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
     place: str = ""
 
+    @property
+    def texts(self) -> tuple[str, str]:
+        """The premise and the hypothesis."""
+        return self.premise, self.hypothesis
+
 
 @dataclass(frozen=True)
 class TextRow:
-    """A row's texts, one for each role of the options that it was read with."""
+    """A row of any kind.
 
-    texts: tuple[str, ...]
+    Attributes:
+        texts: A string for each role. A document that came in chunks is a tuple of strings.
+        question: What a claim answers, if the row says so.
+        label, supported: The right answer for a text or for a claim, where labels are read.
+    """
+
+    texts: tuple[Any, ...]
     fields: Mapping[str, Any] = field(hash=False)
     place: str
+    question: str | None = None
+    label: str | None = None
+    supported: bool | None = None
 
 
 @dataclass(frozen=True)

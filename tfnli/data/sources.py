@@ -9,26 +9,24 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import Any, TypeAlias
 
 from tfnli.data.decoding import decode_lines
-from tfnli.data.formats.dataframe import read_dataframe
 from tfnli.data.formats.delimited import read_delimited
 from tfnli.data.formats.json import read_json
+from tfnli.data.formats.objects import read_objects
 from tfnli.data.formats.parquet import read_parquet
 from tfnli.data.formats.tfds import read_tfds
 from tfnli.data.formats.xlsx import read_xlsx
 from tfnli.data.options import ReadOptions
+from tfnli.data.pipes import Pipe
 from tfnli.data.samples import sample_path
 from tfnli.data.tables import Table
 from tfnli.errors import UserError
 
-if TYPE_CHECKING:
-    import pandas
-
-Source: TypeAlias = Union[str, os.PathLike[str], "pandas.DataFrame"]
+Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain .xlsx or CSV",
@@ -39,24 +37,27 @@ _OTHER_FORMATS = {
 }
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*(["}]|$)|$)')
 
+_kept: dict[Any, Pipe] = {}  # pipes that were looked into, for their next reader
+
 
 @contextlib.contextmanager
-def open_table(source: Source, options: ReadOptions) -> Iterator[Table]:
-    """Open a source, for as long as its records are being read."""
+def open_table(
+    source: Source, options: ReadOptions, *, labelled: bool = True, keep: bool = False
+) -> Iterator[Table]:
+    """Open a source, for as long as its records are being read.
+
+    `labelled` says whether tuples end in a label. `keep` lets a pipe be opened once more.
+    """
     if not isinstance(source, str | os.PathLike):
-        yield read_dataframe(source)
+        yield read_objects(source, options, labelled=labelled)
         return
     name = os.fspath(source)
     if name.startswith("tfds:"):
         yield read_tfds(name)
         return
     with contextlib.ExitStack() as stack:
-        stream: Any
-        if name == "-":
-            name, stream = "standard input", sys.stdin.buffer
-            stream = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
-        else:
-            stream = stack.enter_context(_locate(name).open("rb"))
+        stream = _open_bytes(name, stack, keep)
+        name = "standard input" if name == "-" else name
         try:
             gzipped = stream.peek(2).startswith(b"\x1f\x8b")
             if gzipped:
@@ -69,6 +70,20 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[Table]:
             raise UserError(
                 f"{name} is damaged or cut short ({error}). Copy or download it again."
             ) from None
+
+
+def _open_bytes(name: str, stack: contextlib.ExitStack, keep: bool) -> Any:
+    key = sys.stdin if name == "-" else name
+    pipe = _kept.pop(key, None)
+    if pipe is None:
+        if name != "-" and (path := _locate(name)).is_file():
+            return stack.enter_context(path.open("rb"))
+        pipe = Pipe(sys.stdin.buffer, owned=False) if name == "-" else Pipe(path.open("rb"))
+    if keep:
+        _kept[key] = pipe
+    else:
+        stack.callback(pipe.close)
+    return pipe.from_start(keep=keep)
 
 
 def _locate(name: str) -> Path:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from tfnli.data.pairs import Pair, TextRow
+
 
 class Record(NamedTuple):
     """One row. `problem` says why its fields cannot be trusted, if they cannot."""
@@ -11,6 +13,7 @@ class Record(NamedTuple):
     fields: dict[str, Any]
     place: str
     problem: str | None = None
+    ready: Pair | TextRow | None = None  # the row itself, if it was read before
 
 
 @dataclass
