@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from spacy.tokens import Doc, Span, Token
 
-from tfnli.training.augmentation import lexicon
-from tfnli.training.augmentation.inventory import is_descriptive
-from tfnli.training.augmentation.wording import alone, child, inflect, is_free, phrase, swap, text
+from tfnli.augmentation import lexicon
+from tfnli.augmentation.inventory import is_descriptive
+from tfnli.augmentation.wording import alone, child, inflect, is_free, phrase, swap, text
 
 Changes = dict[Span, str]
 

@@ -1,16 +1,13 @@
 """Parse a data set's sentences with spaCy, once: augmentation needs tags and names too."""
 
-import contextlib
-import hashlib
-import json
 import re
-import zlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfnli.cache import cached
 from tfnli.errors import UserError
 from tfnli.progress import progress_bar
-from tfnli.storage import cache_dir, staged
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -52,11 +49,9 @@ def parse(texts: Iterable[str]) -> dict[str, "Doc"]:
 def _through_cache(nlp: "Language", texts: list[str]) -> Iterator["Doc"]:
     from spacy.tokens import DocBin
 
-    key = hashlib.sha256(json.dumps([PIPELINE, nlp.meta["version"], texts]).encode()).hexdigest()
-    path = cache_dir("parses") / f"{key[:32]}.spacy"
-    with contextlib.suppress(OSError, ValueError, zlib.error):
-        return DocBin().from_disk(path).get_docs(nlp.vocab)
-    docs = DocBin(docs=nlp.pipe((t if t.endswith(".") else f"{t}." for t in texts), batch_size=256))
-    with staged(path) as staging:
-        docs.to_disk(staging)
-    return docs.get_docs(nlp.vocab)
+    def write(path: Path) -> None:
+        sentences = (text if text.endswith(".") else f"{text}." for text in texts)
+        DocBin(docs=nlp.pipe(sentences, batch_size=256)).to_disk(path)
+
+    path = cached("sentences", [PIPELINE, nlp.meta["version"], *texts], write)
+    return DocBin().from_disk(path).get_docs(nlp.vocab)

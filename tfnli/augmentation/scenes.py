@@ -3,9 +3,9 @@
 import itertools
 from dataclasses import dataclass, field
 
-from tfnli.training.augmentation import lexicon
-from tfnli.training.augmentation.inventory import Inventory, Person
-from tfnli.training.augmentation.wording import (
+from tfnli.augmentation import lexicon
+from tfnli.augmentation.inventory import Inventory, Person
+from tfnli.augmentation.wording import (
     CONTRADICTION,
     NEUTRAL,
     Made,

@@ -1,4 +1,5 @@
 import collections
+import inspect
 import json
 import random
 
@@ -8,12 +9,12 @@ from spacy.tokens import Doc
 
 from tests.fixtures.commands import run_command
 from tests.training.runs import metrics, train
-from tfnli.data import Pair, read_labelled
+from tfnli.augmentation import CONSTRUCTIONS, GROUPS, Made, augment, edits, scenes
+from tfnli.augmentation.corpus import parse
+from tfnli.augmentation.inventory import Inventory
+from tfnli.augmentation.wording import rewrite, sentence
+from tfnli.data import Pair, fingerprint, read_labelled
 from tfnli.errors import UserError
-from tfnli.training.augmentation import CONSTRUCTIONS, augment, edits, scenes
-from tfnli.training.augmentation.corpus import parse
-from tfnli.training.augmentation.inventory import Inventory
-from tfnli.training.augmentation.wording import rewrite, sentence
 
 SOURCES = read_labelled("sample:train")
 
@@ -41,7 +42,7 @@ def test_every_construction_occurs_with_both_labels_equally_often(made):
 def test_the_same_seed_makes_the_same_pairs_even_from_a_damaged_cache(made, monkeypatch, tmp_path):
     monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path))
     assert augment(SOURCES, 20, seed=2) != made[:20]
-    (cached,) = tmp_path.glob("parses/*.spacy")
+    (cached,) = tmp_path.glob("entries/sentences-*")
     cached.write_bytes(cached.read_bytes()[:100])
     assert augment(SOURCES, 1200, seed=1) == made
 
@@ -106,3 +107,48 @@ def test_labels_of_another_task_are_refused(tmp_path):
     (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
     flags = "--augment=2", f"--train_data={tmp_path / 'own.jsonl'}"
     assert "--augment=0" in train(tmp_path / "run", *flags, status=2).err
+
+
+def test_the_default_pairs_are_those_of_the_first_release_so_that_its_runs_resume(made):
+    assert fingerprint(made) == "07d43f9e388033ae85f34b8fffe49b4b44d870039d5380891a32c47dc6289314"
+
+
+def test_the_first_releases_import_paths_give_the_same_modules():
+    from tfnli.training.augmentation.edits import passives
+
+    from tfnli.training.augmentation import augment as old_augment
+
+    assert (old_augment, passives) == (augment, edits.passives)
+
+
+def test_constructions_are_chosen_by_name_and_by_group():
+    rows = run_command(
+        "augment", "--data=sample:dev", "--count=200", "--constructions=units,documents"
+    ).rows
+    expected = {"units", *(make.__name__ for make in GROUPS["documents"])}
+    assert {row["construction"] for row in rows} == expected
+
+
+def stopping(parts, entailed):
+    (person,) = parts.people(1)
+    verb = "stopped" if entailed else "considered"
+    name = "entailment" if entailed else "neutral"
+    return Made(f"{person} {verb} smoking", f"{person} used to smoke", name)
+
+
+def test_a_user_adds_a_construction_as_a_function_or_by_its_name(tmp_path, monkeypatch):
+    pairs = augment(SOURCES, 4, constructions=[stopping])
+    assert [(p.fields["construction"], p.label) for p in pairs[:2]] == [
+        ("stopping", "entailment"),
+        ("stopping", "neutral"),
+    ]
+    source = f"from tfnli.augmentation import Made\n{inspect.getsource(stopping)}"
+    (tmp_path / "own_constructions.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert augment(SOURCES, 4, constructions=["own_constructions:stopping"]) == pairs
+
+
+@pytest.mark.parametrize(("name", "fix"), [("unit", "units"), ("nowhere:make", "PYTHONPATH")])
+def test_an_unknown_construction_is_refused_with_the_choices(name, fix):
+    error = run_command("augment", "--data=sample:dev", f"--constructions={name}", status=2).err
+    assert f"--constructions={name}" in error and fix in error

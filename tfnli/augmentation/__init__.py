@@ -9,13 +9,15 @@ import logging
 import random
 from collections.abc import Callable, Iterable
 
+from tfnli.augmentation.constructions import GROUPS, Construction, choose
+from tfnli.augmentation.corpus import is_clean, parse
+from tfnli.augmentation.inventory import Inventory
+from tfnli.augmentation.rewrites import Rewriter
+from tfnli.augmentation.wording import Made, sentence
 from tfnli.data import Pair
 from tfnli.errors import UserError
-from tfnli.training.augmentation import embedding, garden_paths, scenes
-from tfnli.training.augmentation.corpus import is_clean, parse
-from tfnli.training.augmentation.inventory import Inventory
-from tfnli.training.augmentation.rewrites import Rewriter
-from tfnli.training.augmentation.wording import Made, sentence
+
+__all__ = ["CONSTRUCTIONS", "GROUPS", "Construction", "Inventory", "Made", "augment"]
 
 logger = logging.getLogger(__name__)
 
@@ -23,44 +25,28 @@ MAX_SOURCE_PAIRS = 100_000  # their parses are held in memory
 _TRIES = 400
 _TOKENISED_SHARE = 0.25
 
-# Each construction's share of the pairs. These build new sentences from the corpus's parts,
-_BUILT: dict[Callable[[Inventory, bool], Made | None], int] = {
-    scenes.roles: 4,
-    scenes.symmetry: 3,
-    scenes.dative: 2,
-    scenes.comparative: 2,
-    scenes.adjectives: 1,
-    scenes.attachment: 4,
-    scenes.relative_clause: 7,
-    scenes.coordination: 5,
-    garden_paths.reduced_relative: 4,
-    garden_paths.false_object: 4,
-    garden_paths.bare_complement: 3,
-    garden_paths.dropped_object: 1,
-    embedding.conditional: 5,
-    embedding.joined_clauses: 2,
-    embedding.factive: 5,
-    embedding.modal: 4,
-    embedding.negation: 2,
-}
-# and these edit its sentences.
-_EDITED: dict[Callable[[Rewriter, bool], Made | None], int] = {
-    Rewriter.word_order: 22,
-    Rewriter.reworded: 6,
-    Rewriter.arguments: 5,
-    Rewriter.modifiers: 3,
-}
-CONSTRUCTIONS = tuple(maker.__name__ for maker in (*_BUILT, *_EDITED))
+CONSTRUCTIONS = tuple(make.__name__ for make in GROUPS["syntax"])  # those used by default
 
 
-def augment(pairs: Iterable[Pair], count: int, *, seed: int = 0) -> list[Pair]:
-    """`count` distinct pairs from the sentences of `pairs`, each with its `construction`."""
+def augment(
+    pairs: Iterable[Pair],
+    count: int,
+    *,
+    seed: int = 0,
+    constructions: Iterable[str | Construction] = (),
+) -> list[Pair]:
+    """`count` distinct pairs from the sentences of `pairs`, each with its `construction`.
+
+    Args:
+        constructions: names, groups, functions of your own, or "MODULE:FUNCTION".
+    """
+    shares = choose(constructions)
     sources = list(itertools.islice(pairs, MAX_SOURCE_PAIRS + 1))
     if len(sources) > MAX_SOURCE_PAIRS:
         logger.info("augmentation reads the first %s pairs", f"{MAX_SOURCE_PAIRS:,}")
         sources.pop()
     generator = random.Random(seed)
-    makers = _makers(sources, generator)
+    makers = _makers(sources, shares, generator)
     made: dict[tuple[str, str], Pair] = {}
     while len(made) < count:
         if not makers:
@@ -80,7 +66,7 @@ def augment(pairs: Iterable[Pair], count: int, *, seed: int = 0) -> list[Pair]:
 
 
 def _makers(
-    sources: list[Pair], generator: random.Random
+    sources: list[Pair], shares: dict[Callable, int], generator: random.Random
 ) -> dict[str, tuple[Callable[[bool], Made | None], int]]:
     parses = parse(text.strip() for pair in sources for text in (pair.premise, pair.hypothesis))
     if not parses:
@@ -97,9 +83,11 @@ def _makers(
         and is_clean(pair.premise.strip())
     ]
     parts, rewriter = Inventory(docs, generator), Rewriter(docs, entailments, generator)
-    built = {m.__name__: (functools.partial(m, parts), share) for m, share in _BUILT.items()}
-    edited = {m.__name__: (functools.partial(m, rewriter), share) for m, share in _EDITED.items()}
-    return {**built, **edited}
+    edits = vars(Rewriter).values()
+    return {
+        make.__name__: (functools.partial(make, rewriter if make in edits else parts), share)
+        for make, share in shares.items()
+    }
 
 
 def _new(

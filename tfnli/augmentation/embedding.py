@@ -1,8 +1,8 @@
 """Clauses inside other sentences, which may or may not assert them."""
 
-from tfnli.training.augmentation import lexicon
-from tfnli.training.augmentation.inventory import Inventory
-from tfnli.training.augmentation.wording import CONTRADICTION, NEUTRAL, Made, inflect, label
+from tfnli.augmentation import lexicon
+from tfnli.augmentation.inventory import Inventory
+from tfnli.augmentation.wording import CONTRADICTION, NEUTRAL, Made, inflect, label
 
 
 def conditional(parts: Inventory, entailed: bool) -> Made:

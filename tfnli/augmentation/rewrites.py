@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spacy.tokens import Doc
 
-from tfnli.training.augmentation import edits
-from tfnli.training.augmentation.edits import Changes
-from tfnli.training.augmentation.wording import NEUTRAL, Made, label, rewrite, text
+from tfnli.augmentation import edits
+from tfnli.augmentation.edits import Changes
+from tfnli.augmentation.wording import NEUTRAL, Made, label, rewrite, text
 
 Edit = Callable[[Doc], Iterator[Changes]]
 

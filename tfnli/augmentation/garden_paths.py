@@ -1,8 +1,8 @@
 """Sentences whose first words read as a statement that they do not make, and their honest twins."""
 
-from tfnli.training.augmentation import lexicon
-from tfnli.training.augmentation.inventory import Inventory
-from tfnli.training.augmentation.wording import ENTAILMENT, NEUTRAL, Made, inflect
+from tfnli.augmentation import lexicon
+from tfnli.augmentation.inventory import Inventory
+from tfnli.augmentation.wording import ENTAILMENT, NEUTRAL, Made, inflect
 
 
 def reduced_relative(parts: Inventory, entailed: bool) -> Made | None:

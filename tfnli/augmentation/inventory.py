@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc, Span, Token
 
-from tfnli.training.augmentation import lexicon
-from tfnli.training.augmentation.wording import child, inflect, phrase, rewrite, text
+from tfnli.augmentation import lexicon
+from tfnli.augmentation.wording import child, inflect, phrase, rewrite, text
 
 _SUBJECT_PRONOUNS = ("he", "she", "i", "we")
 _OBJECT_PRONOUNS = ("him", "her", "me", "us")
@@ -45,7 +45,7 @@ class Inventory:
     """Parts that were mined from `docs`, and random choices among them."""
 
     def __init__(self, docs: Sequence[Doc], generator: random.Random) -> None:
-        self.random = generator
+        self.docs, self.random = docs, generator
         tokens = [token for doc in docs for token in doc]
         self._nouns = _distinct(lexicon.PEOPLE, _person_nouns(tokens))
         self._persons = set(self._nouns)

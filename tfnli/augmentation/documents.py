@@ -1,0 +1,195 @@
+"""Evidence as `verify` hands it to a model: several sentences, headings, tables and questions."""
+
+from collections.abc import Callable
+from random import Random
+
+from tfnli.augmentation.inventory import Inventory
+from tfnli.augmentation.lexicon import listed
+from tfnli.augmentation.numbers import bound
+from tfnli.augmentation.records import Property, Record, siblings
+from tfnli.augmentation.wording import CONTRADICTION, NEUTRAL, Made, label, paragraph
+
+_Layout = Callable[[Random, list[Record], list[Property]], list[str]]
+
+_SERVICES = listed(
+    "airport transfer, dental care, roadside help, laundry, theft, flood damage, phone support, "
+    "installation, travel insurance, lost luggage, wine, physiotherapy, room service"
+)
+_CONDUCT = listed(
+    "smoking, camping, fishing, filming, cycling, loud music, swimming, alcohol, outside food"
+)
+_FEATURES = listed(
+    "split view, cloud backup, the search bar, voice input, guest mode, CSV import, night mode"
+)
+_INGREDIENTS = listed("gluten, milk, palm oil, caffeine, added sugar, gelatine, yeast, celery")
+_STEPS = listed(
+    "unplug the unit, rinse the filter, use bleach, shake the bottle, open the cover, "
+    "freeze the mixture, share your code, iron the fabric, skip a dose, drive afterwards"
+)
+# Opposite headings; what may stand under them; and sentences for and against such an item.
+_HEADINGS = (
+    (
+        "Included/What you get/We cover",
+        "Not included/Excluded/Exclusions/What we do not cover",
+        _SERVICES,
+        "{} is included/the policy covers {}/the package includes {}",
+        "{} is not included/the policy does not cover {}/{} is excluded",
+    ),
+    (
+        "Allowed/Permitted",
+        "Not allowed/Prohibited/Banned",
+        _CONDUCT,
+        "{} is allowed/the rules permit {}",
+        "{} is not allowed/{} is forbidden",
+    ),
+    (
+        "Supported/Available/Works with",
+        "Not supported/Unavailable/Discontinued",
+        _FEATURES,
+        "{} is supported/you can use {}",
+        "{} is not supported/you cannot use {}",
+    ),
+    (
+        "New/Introduced/New features",
+        "Dropped/Deleted/No longer available",
+        _FEATURES,
+        "{} was added/this release introduces {}",
+        "{} was taken out/this release removes {}",
+    ),
+    (
+        "Contains/Ingredients",
+        "Free from/Does not contain",
+        _INGREDIENTS,
+        "the product contains {}/there is {} in it",
+        "the product has no {}/it is made without {}",
+    ),
+    ("Do/Always", "Do not/Never/Don't", _STEPS, "{}/you should {}", "do not {}/you must not {}"),
+)
+# A field; sentences for and against it; and the question.
+_SWITCHES = listed(
+    "wifi/it has wifi/it has no wifi/is there wifi, "
+    "outdoor seating/it offers outdoor seating/there is no outdoor seating/can we sit outside, "
+    "refundable/the booking is refundable/the booking cannot be refunded/can I get a refund, "
+    "in stock/the item is in stock/the item is sold out/is it in stock, "
+    "takes reservations/it accepts reservations/it does not take reservations/can I reserve, "
+    "verified/the account is verified/the account has not been verified/is the account verified, "
+    "valet parking/valet parking is available/valet parking is not offered/do they park my car, "
+    "delivered/the parcel was delivered/the parcel has not arrived/has the parcel arrived"
+)
+
+
+def sibling_sentences(parts: Inventory, entailed: bool) -> Made:
+    """Two things are described alike, and a value belongs to only one of them."""
+    return _about_records(parts.random, entailed, _prose)
+
+
+def tables(parts: Inventory, entailed: bool) -> Made:
+    """Rows and fields, each value with its key."""
+    return _about_records(parts.random, entailed, _rows)
+
+
+def headings(parts: Inventory, entailed: bool) -> Made:
+    """An item means what its heading says."""
+    random = parts.random
+    *titles, items, holds, fails = random.choice(_HEADINGS)
+    names = [random.choice(options.split("/")) for options in titles]
+    *shown, absent = random.sample(items, random.randint(2, 5))
+    sides = {item: random.randrange(2) for item in shown}
+    ordered = sorted(shown, key=sides.__getitem__)
+    lines = [f"{names[sides[i]]}: {i.capitalize() if i[0].islower() else i}" for i in ordered]
+    item = random.choice(shown)
+    affirms, name = (sides[item] == 0) == entailed, label(entailed, CONTRADICTION)
+    if not entailed and random.random() < 0.2:
+        item, name = absent, NEUTRAL
+    claim = random.choice((holds if affirms else fails).split("/")).format(item)
+    return Made(paragraph(*lines), claim, name)
+
+
+def switches(parts: Inventory, entailed: bool) -> Made:
+    """A field that is true, false or unknown."""
+    random = parts.random
+    fields = [entry.split("/") for entry in random.sample(_SWITCHES, random.randint(1, 4))]
+    words = random.choice([("false", "true", "null"), ("no", "yes", "unknown")])
+    values = [random.randrange(2) for _ in fields]
+    asked = random.randrange(len(fields))
+    affirms, name = values[asked] == entailed, label(entailed, CONTRADICTION)
+    if not entailed and random.random() < 0.3:
+        values[asked], name = 2, NEUTRAL
+    _, holds, fails, question = fields[asked]
+    lines = [f"{field[0]}: {words[value]}" for field, value in zip(fields, values, strict=True)]
+    claim = holds if affirms else fails
+    if random.random() < 0.25:
+        claim = paragraph(f"{question}?", "yes" if affirms else "no")
+    return Made(paragraph(*lines), claim, name)
+
+
+def short_answers(parts: Inventory, entailed: bool) -> Made:
+    """A question with an answer that means nothing without it."""
+    random = parts.random
+    if random.random() < 0.4:
+        return _about_records(random, entailed, _prose, ask=True)
+    *_, items, holds, fails = random.choice(_HEADINGS[:3])
+    first, *others = random.sample(items, 3)
+    truths = {item: random.random() < 0.5 for item in (first, *others[: random.randrange(2)])}
+    said = [random.choice((holds if t else fails).split("/")).format(i) for i, t in truths.items()]
+    affirms, name = truths[first] == entailed, label(entailed, CONTRADICTION)
+    if not entailed and random.random() < 0.2:
+        first, name = others[-1], NEUTRAL
+    question = f"is {first} {holds.split('/')[0].split()[-1]}?"
+    answer = random.choice(("yes", "yes", "yes, it is") if affirms else ("no", "no", "it is not"))
+    return Made(paragraph(*random.sample(said, len(said))), paragraph(question, answer), name)
+
+
+def _prose(random: Random, records: list[Record], shown: list[Property]) -> list[str]:
+    if random.random() < 0.4:
+        return [record.says(random, of) for of in shown for record in records]
+    return [
+        record.says(random, of, name=record.pronoun if index else "")
+        for record in records
+        for index, of in enumerate(shown)
+    ]
+
+
+def _rows(random: Random, records: list[Record], shown: list[Property]) -> list[str]:
+    lines, form = [], random.randrange(4)
+    for record in records:
+        title = record.name.removeprefix("the ")
+        cells = [f"{of.key.capitalize()}: {record.value(of)}" for of in shown]
+        lines += [
+            [f"{title}: {'; '.join(cells)}"],
+            [f"{title}: {cell}" for cell in cells],
+            [f"name: {title}; {'; '.join(cells)}"],
+            [f"{title}: {record.says(random, of, name=record.pronoun)}" for of in shown],
+        ][form]
+    return lines
+
+
+def _about_records(random: Random, entailed: bool, layout: _Layout, *, ask: bool = False) -> Made:
+    records = siblings(random)
+    *shown, hidden = list(records[0].values)[: random.choice([2, 3, 3, 4])]
+    premise = paragraph(*layout(random, records, shown))
+    (record, other), of, form = random.sample(records, 2), random.choice(shown), random.random()
+    name, number = label(entailed, CONTRADICTION), record.values[of]
+    value = (record if entailed else other).value(of)
+    if not entailed and random.random() < 0.2:
+        claim = record.says(random, hidden)
+        if ask:
+            claim = paragraph(hidden.question.format(e=record.name), record.value(hidden))
+        elif random.random() < 0.6:
+            claim = paragraph(
+                record.says(random, of), record.says(random, hidden, name=record.pronoun)
+            )
+        return Made(premise, claim, NEUTRAL)
+    if ask:
+        return Made(premise, paragraph(of.question.format(e=record.name), value), name)
+    if isinstance(number, int) and form < 0.3:
+        larger = number > int(other.values[of])
+        return Made(
+            premise, f"{record.name} {of.comparisons[larger != entailed]} {other.name}", name
+        )
+    if isinstance(number, int) and form < 0.45:
+        value = bound(random, number, holds=entailed, unit=of.unit)
+    if form > 0.75 and of != shown[0]:
+        second = record.says(random, of, name=record.pronoun, value=value)
+        return Made(premise, paragraph(record.says(random, shown[0]), second), name)
+    return Made(premise, record.says(random, of, value=value), name)
