@@ -1,10 +1,14 @@
 import csv
+import json
 
+import pandas
 import pytest
 
 import tfnli
 from tests.fixtures.commands import run_command
 from tests.tasks.scripted import scripted
+from tfnli.errors import UserError
+from tfnli.tasks.classification import Question
 
 # Contradiction, entailment, neutral.
 TOPICS = {"sport": (0.1, 0.8, 0.1), "law": (0.1, 0.2, 0.7), "art": (0.6, 0.2, 0.2)}
@@ -68,3 +72,80 @@ def test_the_command_writes_a_table_in_which_text_stays_text(tmp_path, monkeypat
     ]
     assert "line 3" in rows[1]["error"] and float(rows[2]["probability_sport"]) > 0.9
     assert run_command(*command, "--multi_label").rows[0]["prediction"] == ["art", "sport"]
+
+
+def test_a_description_is_asked_beside_its_name_and_their_log_odds_are_averaged():
+    def judge(_, hypothesis):
+        return (0.05, 0.9, 0.05) if "invoices" in hypothesis else (0.25, 0.5, 0.25)
+
+    nli = scripted(judge)
+    found = nli.classify("Charged twice.", {"late_fees": "invoices.", "returns": ""})
+    # The odds are sqrt(1 * 9) and 1.
+    assert found.probabilities == pytest.approx({"late_fees": 3 / 4, "returns": 1 / 4})
+    assert "This text is about late fees." in dict(map(reversed, nli.seen))
+
+
+def test_none_label_wins_when_no_label_reaches_its_threshold():
+    nli = scripted(judge)
+    unfit = nli.classify("A goal.", ["law", "art"], none_label="other", none_threshold=0.5)
+    assert unfit.probabilities == pytest.approx({"law": 1 / 6, "art": 1 / 6, "other": 4 / 6})
+    assert unfit.label == "other" and not any("other" in h for _, h in nli.seen)
+    # Listing it among the labels changes nothing, and one real label is then enough.
+    assert nli.classify("A goal.", ["other", "sport"], none_label="other").label == "sport"
+    several = {"multi_label": True, "none_label": "other"}
+    assert nli.classify("A goal.", ["art"], **several).to_dict()["prediction"] == ["other"]
+    assert nli.classify("A goal.", ["art", "law"], **several).labels == ("law",)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda texts: pandas.DataFrame({"id": [7, 8], "text": texts}),
+        pandas.Series,
+        lambda texts: ({"text": text} for text in texts),
+        lambda texts: [(text,) for text in texts],
+        iter,
+    ],
+)
+def test_texts_may_come_in_any_form(make):
+    found = scripted(judge).classify_many(make(["A painting.", "A goal."]), ["sport", "art"])
+    assert [each.label for each in found] == ["art", "sport"]
+
+
+def test_a_model_with_labels_of_its_own_needs_none_and_keeps_their_wording():
+    nli = scripted(judge)
+    stored = Question({"sport": "games", "art": "", "law": ""}, "On {}.", none_label="other")
+    nli.question = Question(**json.loads(json.dumps(stored.to_json(), sort_keys=True)))
+    assert list(nli.classify("A goal.").probabilities) == ["sport", "art", "law", "other"]
+    nli.seen.clear()
+    assert list(nli.classify("A goal.", ["art", "sport"]).probabilities) == ["art", "sport"]
+    assert {h for _, h in nli.seen} == {"On art.", *stored.hypotheses_of("sport")}
+    with pytest.raises(UserError, match="labels is required"):
+        scripted(judge).classify("A goal.")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_command_reads_descriptions_and_prints_to_dict(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(tfnli, "load", lambda *_, **__: scripted(judge))
+    labels = {"law": "courts, cafés", "art": ""}
+    (tmp_path / "labels.json").write_text(json.dumps(labels, ensure_ascii=False), encoding)
+    (tmp_path / "in.csv").write_text("text\nA goal\n")
+    files = f"--data={tmp_path}/in.csv", f"--labels={tmp_path}/labels.json"
+    (row,) = run_command("classify", *files, "--none_label=other", "--none_threshold=0.5").rows
+    found = scripted(judge).classify("A goal", labels, none_label="other", none_threshold=0.5)
+    assert row == {"text": "A goal"} | found.to_dict() and found.label == "other"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "cannot read"),
+        ('{"a": "x", "a": "y"}', "once"),
+        ('{"a": 1}', "as text"),
+        ("3", "text"),
+    ],
+)
+def test_a_faulty_file_of_labels_is_refused(tmp_path, content, message):
+    (tmp_path / "labels.json").write_text(content)
+    with pytest.raises(UserError, match=message):
+        Question(tmp_path / "labels.json")

@@ -30,7 +30,7 @@ def test_a_pair_may_take_several_forms(nli):
 
 @pytest.mark.parametrize("pair", ["ab", ("one",), ("a", None), ("a", "b", "c"), {"premise": "a"}])
 def test_what_is_no_pair_is_refused(nli, pair):
-    with pytest.raises(TypeError, match="pair 1 is"):
+    with pytest.raises(TypeError, match="pair 1"):
         nli.predict_many([("a", "b"), pair])
 
 

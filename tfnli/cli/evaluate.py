@@ -2,30 +2,48 @@
 
 import gc
 import json
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from absl import flags as absl_flags
 
 import tfnli
+from tfnli.cli.classify import define_question_flags, question_options
 from tfnli.cli.data_flags import define_data_flags, read_options
 from tfnli.cli.flagfiles import require
 from tfnli.cli.model_flags import define_model_flags
-from tfnli.data import read_labelled
+from tfnli.data import row_kind, stream_labelled, stream_labelled_claims, stream_labelled_texts
 from tfnli.errors import UserError
 from tfnli.evaluation import Evaluated, compare_as_html, format_report
+from tfnli.evaluation.on_disk import OnDisk
 from tfnli.models.locate import locate
 from tfnli.pages import page_path, write_page
+from tfnli.tasks.evaluating import check_options, evaluate_rows
+from tfnli.tasks.teaching import in_one_spelling
+
+_READERS: dict[str, Callable[..., Iterator[Any]]] = {
+    "pairs": stream_labelled,
+    "texts": stream_labelled_texts,
+    "claims": stream_labelled_claims,
+}
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     """Declare the command's flags."""
     define_model_flags(flags)
-    absl_flags.DEFINE_string("data", None, "labelled pairs: a file, - or tfds:NAME:SPLIT", flags)
+    absl_flags.DEFINE_string(
+        "data", None, "labelled pairs, texts or claims: a file, - or tfds:NAME:SPLIT", flags
+    )
     absl_flags.DEFINE_list("slice_by", [], "also report accuracy by these columns", flags)
-    absl_flags.DEFINE_integer("max_pairs", None, "use only the first pairs", 1, flag_values=flags)
+    absl_flags.DEFINE_integer("max_pairs", None, "use only the first rows", 1, flag_values=flags)
     absl_flags.DEFINE_boolean("json", False, "print one JSON object a model, not tables", flags)
-    absl_flags.DEFINE_list("compare", [], "more models to score on the same pairs", flags)
+    absl_flags.DEFINE_list("compare", [], "more models to score on the same rows", flags)
     absl_flags.DEFINE_string("html", None, "also write a page that compares the models", flags)
-    define_data_flags(flags)
+    define_question_flags(flags)
+    absl_flags.DEFINE_float(
+        "threshold", None, "the support at which a claim passes; by default 0.5", flag_values=flags
+    )
+    define_data_flags(flags, any_kind=True)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
@@ -35,7 +53,13 @@ def run(flags: absl_flags.FlagValues) -> None:
     if len(set(names)) < len(names):
         raise UserError("--model and --compare name the same model twice. Name each once.")
     page = page_path(flags.html, "html") if flags.html else None
-    pairs = read_labelled(flags.data, read_options(flags), limit=flags.max_pairs)
+    kind = row_kind(flags.data, read_options(flags))
+    options = question_options(flags) | {"slice_by": flags.slice_by, "threshold": flags.threshold}
+    check_options(kind, options)
+    if page and kind == "claims":
+        raise UserError("--html compares labels. For a page of claims, use `tfnli verify --html`.")
+    found = _READERS[kind](flags.data, read_options(flags), limit=flags.max_pairs)
+    rows = OnDisk(in_one_spelling(found) if kind == "texts" else found)
     for name in flags.compare:
         locate(name)  # a slip in the last name shows before the first model has run
 
@@ -44,9 +68,9 @@ def run(flags: absl_flags.FlagValues) -> None:
         if results:
             gc.collect()  # the model before
         labels = flags.model_labels if name == flags.model else ()
-        results[name] = tfnli.load(name, model_labels=labels).evaluated(
-            pairs, slice_by=flags.slice_by, show_progress=True
-        )
+        nli = tfnli.load(name, model_labels=labels)
+        results[name] = evaluate_rows(nli, kind, rows, show_progress=True, **options)
+        del nli
         report = results[name].report
         if flags.json:
             print(json.dumps(report | {"model": name}), flush=True)
@@ -55,4 +79,4 @@ def run(flags: absl_flags.FlagValues) -> None:
         else:
             print(format_report(report))
     if page:
-        write_page(page, compare_as_html(pairs, results, title=flags.data))
+        write_page(page, compare_as_html(rows, results, title=flags.data))

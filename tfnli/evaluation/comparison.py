@@ -1,12 +1,13 @@
 """One page that sets several models' results on the same pairs side by side."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tfnli.data.labels import merge_label
-from tfnli.data.pairs import Pair
 from tfnli.evaluation.scoring import confidence
+from tfnli.evaluation.slices import Row
 from tfnli.evaluation.uncertainty import difference_interval, wilson_interval
 from tfnli.pages import render
 from tfnli.prediction import Prediction
@@ -18,11 +19,11 @@ class Evaluated(NamedTuple):
     """A model's report, and its prediction for each pair."""
 
     report: dict[str, Any]
-    predictions: Sequence[Prediction]
+    predictions: Collection[Prediction]
 
 
 class _Answer(NamedTuple):
-    pair: Pair
+    pair: Row
     gold: str
     predicted: str
     confidence: float
@@ -33,19 +34,19 @@ class _Answer(NamedTuple):
 
 
 def compare_as_html(
-    pairs: Sequence[Pair], results: Mapping[str, Evaluated], *, title: str = "Evaluation"
+    pairs: Collection[Row], results: Mapping[str, Evaluated], *, title: str = "Evaluation"
 ) -> str:
     """A self-contained page. Each model is compared with the first, pair by pair."""
-    answers = {name: _answers(pairs, result) for name, result in results.items()}
-    baseline = next(iter(answers.values()))
+    baseline = next(iter(results.values()))
     models = []
-    for name, own in answers.items():
-        errors = (answer for answer in own if not answer.right)
+    for name, result in results.items():
+        errors = (answer for answer in _answers(pairs, result) if not answer.right)
+        change = _change(_answers(pairs, baseline), _answers(pairs, result)) if models else None
         models.append(
             {
                 "name": name,
-                "report": results[name].report,
-                "change": None if own is baseline else _change(baseline, own),
+                "report": result.report,
+                "change": change,
                 "errors": heapq.nlargest(_ERRORS_SHOWN, errors, lambda error: error.confidence),
             }
         )
@@ -55,24 +56,22 @@ def compare_as_html(
     )
 
 
-def _answers(pairs: Sequence[Pair], result: Evaluated) -> list[_Answer]:
+def _answers(pairs: Iterable[Row], result: Evaluated) -> Iterator[_Answer]:
     merged = result.report["merged"]
-    answers = []
     for pair, prediction in zip(pairs, result.predictions, strict=True):
         if pair.label is not None:
             labels = pair.label, prediction.label
             gold, predicted = map(merge_label, labels) if merged else labels
             sure = confidence(predicted, prediction.probabilities, merged=merged)
-            answers.append(_Answer(pair, gold, predicted, sure))
-    return answers
+            yield _Answer(pair, gold, predicted, sure)
 
 
-def _change(before: Sequence[_Answer], after: Sequence[_Answer]) -> dict[str, Any]:
-    steps = [new.right - old.right for old, new in zip(before, after, strict=True)]
-    gained, lost = steps.count(1), steps.count(-1)
+def _change(before: Iterable[_Answer], after: Iterable[_Answer]) -> dict[str, Any]:
+    steps = Counter(new.right - old.right for old, new in zip(before, after, strict=True))
+    gained, lost = steps[1], steps[-1]
     return {
-        "difference": (gained - lost) / len(steps),
-        "interval": difference_interval(gained, lost, len(steps)),
+        "difference": (gained - lost) / steps.total(),
+        "interval": difference_interval(gained, lost, steps.total()),
         "gained": gained,
         "lost": lost,
     }

@@ -1,105 +1,95 @@
-"""Compare predictions with gold labels."""
+"""Compare predictions with gold labels. Rows are counted as they pass, and none is kept."""
 
+import itertools
 import logging
+from array import array
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from tfnli.data.labels import THREE_WAY, matching_classes, merge_label
-from tfnli.data.pairs import Pair
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.evaluation.diagnosis import diagnose
-from tfnli.evaluation.slices import find_slice_columns, slice_accuracies
+from tfnli.evaluation.slices import Row, Slices
 from tfnli.evaluation.uncertainty import calibration_error, wilson_interval
 
 logger = logging.getLogger(__name__)
 
 
 def check_scorable(
-    pairs: Sequence[Pair], classes: Sequence[str], slice_by: Sequence[str] = ()
+    pairs: Collection[Row], classes: Sequence[str], slice_by: Sequence[str] = ()
 ) -> None:
     """Raise now, before a model has run, the UserError that `score` would raise afterwards."""
-    firsts = {pair.label: pair for pair in reversed(pairs) if pair.label is not None}
-    if not firsts:
+    _gold_labels(pairs, classes)
+    Slices(pairs, slice_by)
+
+
+def first_places(rows: Iterable[Row]) -> dict[str, str]:
+    """Each label, with the start of a message about the first row that has it."""
+    places: dict[str, str] = {}
+    for row in rows:
+        if row.label is not None:
+            places.setdefault(row.label, f"{row.place}: " if row.place else "")
+    if not places:
         raise UserError(
             "the data has no labels to score against. Use a split with labels, name their "
-            "column with --label_column, or use `tfnli predict`."
+            f"column with {named('label_column')}, or use `tfnli predict`."
         )
-    for label, pair in firsts.items():
-        if not any(matching_classes(label, classes)):
-            place = f"{pair.place}: " if pair.place else ""
-            raise UserError(
-                f"{place}the label {label!r} is none of the model's: {', '.join(classes)}.\n"
-                "Correct it, or say what each label stands for, as in "
-                f"--label_names={label}={classes[0]},..."
-            )
-    find_slice_columns(pairs, slice_by)
+    return places
 
 
 def score(
-    pairs: Sequence[Pair],
-    predictions: Sequence[str],
+    pairs: Collection[Row],
+    predictions: Iterable[str],
     classes: Sequence[str],
     *,
     slice_by: Sequence[str] = (),
-    probabilities: Sequence[Mapping[str, float]] | None = None,
+    probabilities: Iterable[Mapping[str, float]] | None = None,
+    unit: str = "pairs",
 ) -> dict[str, Any]:
-    """A report that is ready for JSON. docs/data.md describes its fields.
+    """A report that is ready for JSON. docs/evaluation.md describes its fields.
 
     Args:
-        pairs: The gold data. Pairs without a label are counted, and not scored.
-        predictions: The model's top label for each pair.
+        pairs: The gold data. Rows without a label are counted, and not scored.
+        predictions: The model's top label for each row.
         classes: The model's labels, in its own order. If either they or the data are two-way,
             neutral and contradiction count as non-entailment on both sides.
         slice_by: Columns for each of whose values to report the accuracy.
-        probabilities: For each pair, by class. Without them, `calibration_error` is None.
+        probabilities: For each row, by class. Without them, `calibration_error` is None.
+        unit: What the rows are: "pairs", or "texts" that were classified.
     """
-    check_scorable(pairs, classes, slice_by)
-    if len(predictions) != len(pairs):
-        raise ValueError(f"{len(predictions)} predictions for {len(pairs)} pairs")
-    if unknown := set(predictions) - set(classes):
-        raise ValueError(f"predictions {sorted(unknown)} are not among the classes {classes}")
-
-    rows = [
-        (pair, pair.label, prediction)
-        for pair, prediction in zip(pairs, predictions, strict=True)
-        if pair.label is not None
-    ]
-    labels = {label for _, label, _ in rows}
-    merged = not labels <= set(classes)
+    labels, slices = _gold_labels(pairs, classes), Slices(pairs, slice_by)
+    merged = not set(labels) <= set(classes)
     scored_as = {name: merge_label(name) if merged else name for name in (*classes, *labels)}
-    gold = [scored_as[label] for _, label, _ in rows]
-    predicted = [scored_as[prediction] for _, _, prediction in rows]
-    correct = [a == b for a, b in zip(gold, predicted, strict=True)]
+    counts: Counter[tuple[str, str]] = Counter()  # by gold label and the model's own
+    confidences, correct = array("d"), bytearray()
+    chances = itertools.repeat(None, len(pairs)) if probabilities is None else probabilities
+    for pair, prediction, by_class in zip(pairs, predictions, chances, strict=True):
+        if prediction not in classes:
+            raise ValueError(f"the prediction {prediction!r} is not among the classes {classes}")
+        if pair.label is None:
+            continue
+        gold, predicted = scored_as[pair.label], scored_as[prediction]
+        counts[gold, prediction] += 1
+        correct.append(gold == predicted)
+        slices.add(pair, gold, right=gold == predicted)
+        if by_class is not None:
+            confidences.append(confidence(predicted, by_class, merged=merged))
 
-    counts = Counter(zip(gold, predicted, strict=True))
-    occurring = {*gold, *predicted}
-    names = [name for name in dict.fromkeys([*THREE_WAY, *scored_as.values()]) if name in occurring]
-    confusion = {row: {column: counts[row, column] for column in names} for row in names}
-    per_label = {name: _label_scores(name, confusion) for name in names}
-    warnings = diagnose(gold, [prediction for _, _, prediction in rows], classes, scored_as)
+    warnings = diagnose(counts, classes, scored_as, unit)
     for warning in warnings:
         logger.warning(f"Warning: {warning}")
-    columns = find_slice_columns(pairs, slice_by)
-    calibration = None
-    if probabilities is not None:
-        confidences = [
-            confidence(scored_as[prediction], by_class, merged=merged)
-            for pair, prediction, by_class in zip(pairs, predictions, probabilities, strict=True)
-            if pair.label is not None
-        ]
-        calibration = calibration_error(confidences, correct)
+    accuracy = sum(correct) / len(correct)
     return {
-        "accuracy": sum(correct) / len(rows),
-        "accuracy_interval": list(wilson_interval(sum(correct) / len(rows), len(rows))),
-        "calibration_error": calibration,
-        "examples": len(rows),
-        "unlabelled": len(pairs) - len(rows),
+        "accuracy": accuracy,
+        "accuracy_interval": list(wilson_interval(accuracy, len(correct))),
+        "calibration_error": calibration_error(confidences, correct) if confidences else None,
+        "examples": len(correct),
+        "unit": unit,
+        "unlabelled": len(pairs) - len(correct),
         "merged": merged,
-        "macro_f1": sum(scores["f1"] for scores in per_label.values()) / len(names),
-        "labels": per_label,
-        "confusion": confusion,
-        "slices": slice_accuracies([pair for pair, _, _ in rows], gold, correct, columns),
+        **_label_scores(counts, scored_as),
+        "slices": slices.accuracies(),
         "warnings": warnings,
     }
 
@@ -113,13 +103,39 @@ def confidence(label: str, probabilities: Mapping[str, float], *, merged: bool) 
     )
 
 
-def _label_scores(name: str, confusion: dict[str, dict[str, int]]) -> dict[str, float]:
-    hits = confusion[name][name]
-    gold = sum(confusion[name].values())
-    predicted = sum(row[name] for row in confusion.values())
+def _gold_labels(pairs: Iterable[Row], classes: Sequence[str]) -> list[str]:
+    places = first_places(pairs)
+    for label, place in places.items():
+        if not any(matching_classes(label, classes)):
+            raise UserError(
+                f"{place}the label {label!r} is none of the model's: {', '.join(classes)}.\n"
+                "Correct it, or say what each label stands for, as in "
+                f"{named('label_names', [f'{label}={classes[0]}', '...'])}"
+            )
+    return list(places)
+
+
+def _label_scores(counts: Counter[tuple[str, str]], scored_as: Mapping[str, str]) -> dict[str, Any]:
+    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+    gold, predicted = zip(*((label, scored_as[own]) for label, own in counts), strict=True)
+    occurring = {*gold, *predicted}
+    names = [name for name in dict.fromkeys([*THREE_WAY, *scored_as.values()]) if name in occurring]
+    weighted = {"labels": names, "sample_weight": list(counts.values())}
+    *scores, examples = precision_recall_fscore_support(
+        gold, predicted, zero_division=0.0, **weighted
+    )
+    # With one name, scikit-learn would warn of the matrix's shape.
+    matrix = confusion_matrix(gold, predicted, **weighted) if names[1:] else [examples]
     return {
-        "precision": hits / predicted if predicted else 0.0,
-        "recall": hits / gold if gold else 0.0,
-        "f1": 2 * hits / (gold + predicted),
-        "examples": gold,
+        "macro_f1": float(scores[2].mean()),
+        "labels": {
+            name: dict(zip(("precision", "recall", "f1"), map(float, own), strict=True))
+            | {"examples": int(count)}
+            for name, count, *own in zip(names, examples, *scores, strict=True)
+        },
+        "confusion": {
+            name: dict(zip(names, map(int, row), strict=True))
+            for name, row in zip(names, matrix, strict=True)
+        },
     }

@@ -1,13 +1,15 @@
 """Accuracy on the parts of a data set."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfnli.data.columns import find_column, list_names
-from tfnli.data.pairs import Pair
+from tfnli.data.pairs import Pair, TextRow
 from tfnli.data.tables import is_blank
 from tfnli.errors import UserError
+
+Row = Pair | TextRow
 
 HANS_CELLS = "heuristic/label"
 _LABEL = "label"  # the gold label as it is scored, whatever the file calls or writes it
@@ -16,9 +18,37 @@ _USUAL = ("genre", "construction")
 _LISTING_COLUMNS = {"Lexical Semantics", "Predicate-Argument Structure", "Logic", "Knowledge"}
 
 
-def find_slice_columns(pairs: Sequence[Pair], slice_by: Sequence[str]) -> dict[str, str]:
-    """From each slice's name to its column: the data's usual slices, then those asked for."""
-    names = list(dict.fromkeys([*(name for pair in pairs for name in pair.fields), _LABEL]))
+class Slices:
+    """Counts right answers by the values of the data's usual columns, and of those asked for."""
+
+    def __init__(self, rows: Iterable[Row], slice_by: Sequence[str]) -> None:
+        self._columns = _find_columns(rows, slice_by)
+        self._seen: Counter[tuple[str, str]] = Counter()
+        self._right: Counter[tuple[str, str]] = Counter()
+
+    def add(self, row: Row, gold: str, *, right: bool) -> None:
+        """Count one row, whose label is scored as `gold`."""
+        values = {
+            name: [gold] if column == _LABEL else _values(row.fields.get(column), column)
+            for name, column in self._columns.items()
+        }
+        if {"heuristic", "subcase"} <= set(values):
+            values[HANS_CELLS] = [f"{heuristic}/{gold}" for heuristic in values["heuristic"]]
+        cells = [(name, value) for name, own in values.items() for value in own]
+        self._seen.update(cells)
+        self._right.update(cells if right else ())
+
+    def accuracies(self) -> dict[str, dict[str, dict[str, float]]]:
+        """For each slice and each of its values, the accuracy and the number of examples."""
+        table: dict[str, dict[str, dict[str, float]]] = {name: {} for name, _ in self._seen}
+        for (name, value), seen in sorted(self._seen.items()):
+            table[name][value] = {"accuracy": self._right[name, value] / seen, "examples": seen}
+        return table
+
+
+def _find_columns(rows: Iterable[Row], slice_by: Sequence[str]) -> dict[str, str]:
+    """From each slice's name to its column."""
+    names = list({name: None for row in rows for name in row.fields} | {_LABEL: None})
     is_hans = find_column("heuristic", names) and find_column("subcase", names)
     usual = ("genre", "heuristic", _LABEL, "subcase") if is_hans else _USUAL
     columns = {name: column for name in usual if (column := find_column(name, names))}
@@ -31,39 +61,8 @@ def find_slice_columns(pairs: Sequence[Pair], slice_by: Sequence[str]) -> dict[s
     return columns
 
 
-def slice_accuracies(
-    pairs: Sequence[Pair], gold: Sequence[str], correct: Sequence[bool], columns: Mapping[str, str]
-) -> dict[str, dict[str, dict[str, float]]]:
-    """For each slice and each of its values, the accuracy and the number of examples."""
-    values = {
-        name: [[label] for label in gold]
-        if column == _LABEL
-        else [_values(pair.fields.get(column), column) for pair in pairs]
-        for name, column in columns.items()
-    }
-    if {"heuristic", "subcase"} <= set(values):
-        values[HANS_CELLS] = [
-            [f"{heuristic}/{label}" for heuristic in heuristics]
-            for heuristics, label in zip(values["heuristic"], gold, strict=True)
-        ]
-    return {name: _accuracies(groups, correct) for name, groups in values.items()}
-
-
 def _values(cell: Any, column: str) -> list[str]:
     if column in _LISTING_COLUMNS and isinstance(cell, str):
         cell = cell.split(";")
     items = cell if isinstance(cell, list) else [cell]
     return list({str(item).strip() for item in items if not is_blank(item)}) or ["(none)"]
-
-
-def _accuracies(
-    groups: Iterable[Sequence[str]], correct: Sequence[bool]
-) -> dict[str, dict[str, float]]:
-    results = defaultdict(list)
-    for values, right in zip(groups, correct, strict=True):
-        for value in values:
-            results[value].append(right)
-    return {
-        value: {"accuracy": sum(rights) / len(rights), "examples": len(rights)}
-        for value, rights in sorted(results.items())
-    }

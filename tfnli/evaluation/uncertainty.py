@@ -10,10 +10,10 @@ _CALIBRATION_BINS = 15
 
 def wilson_interval(accuracy: float, examples: int) -> tuple[float, float]:
     """The 95% Wilson score interval, which stays sound near 0 and 1 and on few examples."""
-    pull = _Z**2 / examples
-    middle = (accuracy + pull / 2) / (1 + pull)
-    half = _Z * math.sqrt((accuracy * (1 - accuracy) + pull / 4) / examples) / (1 + pull)
-    return max(middle - half, 0.0), min(middle + half, 1.0)
+    from scipy.stats import binomtest
+
+    low, high = binomtest(round(accuracy * examples), examples).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def difference_interval(gained: int, lost: int, examples: int) -> tuple[float, float]:
@@ -28,7 +28,7 @@ def difference_interval(gained: int, lost: int, examples: int) -> tuple[float, f
     return max(middle - half, -1.0), min(middle + half, 1.0)
 
 
-def calibration_error(confidences: Sequence[float], correct: Sequence[bool]) -> float | None:
+def calibration_error(confidences: Sequence[float], correct: Sequence[int]) -> float | None:
     """The mean gap between confidence and accuracy, in 15 bins. None if a confidence is NaN."""
     gaps: defaultdict[int, float] = defaultdict(float)
     for confidence, right in zip(confidences, correct, strict=True):

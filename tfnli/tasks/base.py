@@ -1,22 +1,19 @@
 """Everything that can be asked of a model that scores pairs. Importable without TensorFlow."""
 
 import abc
-import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from tfnli.data import ClaimOptions, Pair
+from tfnli.data import ClaimOptions, TextOptions, rows_of
 from tfnli.errors import UserError
-from tfnli.evaluation import Evaluated, check_scorable, score
+from tfnli.evaluation import Evaluated
 from tfnli.prediction import Prediction
 from tfnli.tasks.classification import Classification, Labels, Question
+from tfnli.tasks.evaluating import evaluate_rows, labelled_rows
 from tfnli.tasks.explanation import Explanation, read_words
+from tfnli.tasks.odds import require_entailment
 from tfnli.tasks.text_warnings import warning_of
 from tfnli.tasks.verification import Verification, verify_claims
-
-logger = logging.getLogger(__name__)
 
 
 class Tasks(abc.ABC):
@@ -49,8 +46,8 @@ class Tasks(abc.ABC):
 
     def verify_many(self, rows: Iterable[Any], *, threshold: float = 0.5) -> list[Verification]:
         """Verify `(document, claim)` tuples, or mappings with those keys, in order."""
-        self._require_entailment("verify")
-        texts = [_texts(row, index, ClaimOptions.roles) for index, row in enumerate(rows)]
+        require_entailment(self.labels, "verify")
+        texts = [row.texts for row in rows_of(rows, ClaimOptions.roles)]
         three_way = "contradiction" in self.labels
         return verify_claims(self.predict_many, texts, threshold=threshold, three_way=three_way)
 
@@ -75,7 +72,7 @@ class Tasks(abc.ABC):
 
         Whatever is left out is the model's own, if it has a `question`, or else the default.
         """
-        self._require_entailment("classify")
+        require_entailment(self.labels, "classify")
         if isinstance(texts, str):
             raise TypeError("classify_many takes a list of texts. For one text, use classify.")
         stored, labels = (labels, None) if isinstance(labels, Question) else (self.question, labels)
@@ -88,10 +85,10 @@ class Tasks(abc.ABC):
             none_label=none_label,
             none_threshold=none_threshold,
         )
-        rows = [(text,) for text in texts]
+        rows = list(rows_of(texts, TextOptions.roles))
         hypotheses = question.hypotheses
-        with warning_of(rows, english_only=self.english_only):
-            found = self.predict_many((text, each) for (text,) in rows for each in hypotheses)
+        with warning_of((row.texts for row in rows), english_only=self.english_only):
+            found = self.predict_many([(*row.texts, each) for row in rows for each in hypotheses])
         step = len(hypotheses)
         return [question.answer(found[n : n + step]) for n in range(0, len(found), step)]
 
@@ -101,35 +98,27 @@ class Tasks(abc.ABC):
         return Explanation(premise, hypothesis, self.predict(premise, hypothesis), words)
 
     def evaluate(
-        self, pairs: Sequence[Pair], *, slice_by: Sequence[str] = (), show_progress: bool = False
+        self, pairs: Any, *, show_progress: bool = False, **options: Any
     ) -> dict[str, Any]:
-        """The report that `tfnli evaluate --json` prints, for labelled `pairs`."""
-        return self.evaluated(pairs, slice_by=slice_by, show_progress=show_progress).report
+        """The report that `tfnli evaluate --json` prints.
 
-    def evaluated(
-        self, pairs: Sequence[Pair], *, slice_by: Sequence[str] = (), show_progress: bool = False
-    ) -> Evaluated:
-        """That report with the predictions behind it, for `evaluation.compare_as_html`."""
-        check_scorable(pairs, self.labels, slice_by)
-        predictions = self.predict_many(pairs, show_progress=show_progress)
-        truncated = sum(prediction.truncated for prediction in predictions)
-        if truncated:
-            logger.warning("%d of %d pairs were too long and were shortened", truncated, len(pairs))
-        report = score(
-            pairs,
-            [prediction.label for prediction in predictions],
-            self.labels,
-            slice_by=slice_by,
-            probabilities=[prediction.probabilities for prediction in predictions],
+        Args:
+            pairs: rows of a premise, a hypothesis and a `label`; of a text and a `label`; or of a
+                document, a claim and `supported`.
+            show_progress: show a progress bar.
+            options: `slice_by`, for all but claims; for texts, `labels`, `template`, `none_label`
+                and `none_threshold`; for claims, `threshold`.
+        """
+        kind, rows = labelled_rows(pairs)
+        return evaluate_rows(self, kind, rows, show_progress=show_progress, **options).report
+
+    def evaluated(self, pairs: Any, *, show_progress: bool = False, **options: Any) -> Evaluated:
+        """That report with a list of the predictions, for `evaluation.compare_as_html`."""
+        kind, rows = labelled_rows(pairs)
+        report, predictions = evaluate_rows(
+            self, kind, rows, show_progress=show_progress, **options
         )
-        return Evaluated(report | {"truncated": truncated}, predictions)
-
-    def _require_entailment(self, task: str) -> None:
-        if "entailment" not in self.labels:
-            raise UserError(
-                f"{task} needs a model with an `entailment` label, and this one has "
-                f"{', '.join(self.labels)}. Give an NLI model."
-            )
+        return Evaluated(report, list(predictions))
 
     def _read(self, premise: str, hypothesis: str) -> Mapping[str, Any]:
         """The outputs of the `reading` signature for one pair."""
@@ -137,19 +126,6 @@ class Tasks(abc.ABC):
 
     def _checked_pairs(self, pairs: Iterable[Any]) -> list[tuple[str, str]]:
         """Any kind of rows as tuples, with a warning of those that the model cannot read."""
-        texts = [_texts(pair, index, ("premise", "hypothesis")) for index, pair in enumerate(pairs)]
+        texts = [row.texts for row in rows_of(pairs)]
         with warning_of(texts, english_only=self.english_only):
             return texts
-
-
-def _texts(pair: Any, index: int, roles: Sequence[str]) -> tuple[str, str]:
-    if isinstance(pair, Pair):
-        pair = (pair.premise, pair.hypothesis)
-    elif isinstance(pair, Mapping):
-        pair = tuple(map(pair.get, roles))
-    match pair.tolist() if isinstance(pair, np.ndarray) else pair:
-        case (str(first), str(second)):
-            return first, second
-    raise TypeError(
-        f"pair {index} is {pair!r:.100}. Give each pair as two strings: ({', '.join(roles)})."
-    )

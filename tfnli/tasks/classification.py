@@ -88,8 +88,8 @@ class Question:
         if stored is None:
             if labels is None:
                 raise UserError(
-                    f"{named('labels').rstrip('=')} is required, since this model has none of its "
-                    f"own. Give them, as in {named('labels', ['sport', 'science'])}."
+                    f"{named('labels').rstrip('=')} is required, unless the model is a run or an "
+                    f"export with labels of its own. Write {named('labels', ['sport', 'science'])}."
                 )
             return cls(labels, **options)
         if labels is None:

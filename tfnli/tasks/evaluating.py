@@ -1,0 +1,122 @@
+"""Run a model on labelled rows and score it, a block of rows at a time."""
+
+import itertools
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfnli.data import ReadOptions, TextRow, pairs_of, row_kind, rows_of
+from tfnli.errors import UserError, named
+from tfnli.evaluation import Evaluated, check_scorable, score
+from tfnli.evaluation.on_disk import OnDisk, in_blocks
+from tfnli.evaluation.scoring import first_places
+from tfnli.prediction import Prediction
+from tfnli.progress import progress_bar
+from tfnli.tasks.teaching import in_one_spelling, label_key, question_for
+from tfnli.tasks.text_warnings import TextWarnings
+
+if TYPE_CHECKING:
+    from tfnli.tasks.base import Tasks
+
+logger = logging.getLogger(__name__)
+
+_PAIRS_AT_ONCE = 2048  # enough to sort into even batches
+_OPTIONS = {
+    "pairs": {"slice_by"},
+    "texts": {"slice_by", "labels", "template", "none_label", "none_threshold"},
+    "claims": {"threshold"},
+}
+
+
+def labelled_rows(rows: Any) -> tuple[str, Collection[Any]]:
+    """Whether a program's rows are "pairs", "texts" or "claims", and a checked copy of them."""
+    sample, first = rows, None
+    if not (isinstance(rows, str | Mapping) or hasattr(rows, "columns")):
+        remaining = iter(rows)
+        sample = list(itertools.islice(remaining, 1))
+        rows, first = itertools.chain(sample, remaining), next(iter(sample), None)
+    match first:
+        case TextRow(texts=[_]) | [_, _]:
+            kind = "texts"
+        case TextRow(supported=bool()) | [*_, bool() | np.bool_()]:
+            kind = "claims"
+        case _:
+            kind = "pairs" if isinstance(sample, str) else row_kind(sample)
+    if kind == "pairs":
+        return kind, OnDisk(pairs_of(rows))
+    found = rows_of(rows, ReadOptions().of_kind(kind).roles, labelled=True)
+    return kind, OnDisk(in_one_spelling(found))
+
+
+def check_options(kind: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set, or a UserError if one means nothing for this kind of rows."""
+    given = {name: value for name, value in options.items() if value not in (None, (), [])}
+    for name in given.keys() - _OPTIONS[kind]:
+        raise UserError(f"{named(name)} does not apply to this data, which holds {kind}. Omit it.")
+    return given
+
+
+def evaluate_rows(
+    nli: "Tasks", kind: str, rows: Collection[Any], *, show_progress: bool, **options: Any
+) -> Evaluated:
+    """The report for `labelled_rows`, and the predictions of any but claims."""
+    options = check_options(kind, options)
+    if kind == "claims":
+        raise UserError("claims cannot be evaluated yet. Use `tfnli verify`.")
+    slice_by = options.pop("slice_by", ())
+    classes, predict, cost = nli.labels, nli.predict_many, 1
+    if kind == "texts":
+        classes, predict, cost = _classifier(nli, rows, options)
+    check_scorable(rows, classes, slice_by)
+
+    def predictions() -> Iterator[Prediction]:
+        doubts = TextWarnings(english_only=nli.english_only)
+        bar = progress_bar(total=len(rows), unit=f" {kind}", disable=not show_progress, delay=2)
+        with bar:
+            for block in in_blocks(enumerate(rows), max(_PAIRS_AT_ONCE // cost, 1)):
+                with doubts.checking((row.place or f"row {n}", row.texts) for n, row in block):
+                    answers = predict([row.texts for _, row in block])
+                yield from answers
+                bar.update(len(block))
+        doubts.warn()
+
+    found = OnDisk(predictions())
+    if truncated := sum(prediction.truncated for prediction in found):
+        logger.warning("%d of %d %s were too long and were shortened", truncated, len(rows), kind)
+    report = score(
+        rows,
+        (prediction.label for prediction in found),
+        classes,
+        slice_by=slice_by,
+        probabilities=(prediction.probabilities for prediction in found),
+        unit=kind,
+    )
+    return Evaluated(report | {"truncated": truncated}, found)
+
+
+def _classifier(
+    nli: "Tasks", rows: Collection[TextRow], options: dict[str, Any]
+) -> tuple[tuple[str, ...], Callable[[Sequence[Any]], list[Prediction]], int]:
+    """The classes, in the data's spelling; a function that predicts them; and its pairs a text."""
+    question = question_for(rows, nli.question, **options)
+    new = [
+        label for label in question.classes if nli.question and label not in nli.question.classes
+    ]
+    if new and "labels" not in options:
+        logger.warning("Warning: the model was not trained on the labels %s", ", ".join(new))
+    spelled = {label_key(label): label for label in first_places(rows)}
+    names = {label: spelled.get(label_key(label), label) for label in question.classes}
+
+    def predict(texts: Sequence[Any]) -> list[Prediction]:
+        return [
+            Prediction(
+                names[found.label],
+                {names[label]: value for label, value in found.probabilities.items()},
+                found.truncated,
+            )
+            for found in nli.classify_many(texts, question)
+        ]
+
+    return tuple(names.values()), predict, len(question.hypotheses)

@@ -1,0 +1,99 @@
+"""Labelled texts: the question that they answer, and the pairs that teach it to a model."""
+
+import dataclasses
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tfnli.data import Pair, TextRow
+from tfnli.data.columns import list_names
+from tfnli.errors import UserError, named
+from tfnli.evaluation.scoring import first_places
+from tfnli.tasks.classification import DEFAULT_TEMPLATE, Labels, Question
+
+_WRONG_LABELS_IN_EVAL = 1  # as many pairs of either kind, so that their accuracy means something
+
+
+def label_key(label: str) -> str:
+    """What the spellings of one label share: "Account_access " is "account access"."""
+    return " ".join(label.casefold().replace("_", " ").split())
+
+
+def in_one_spelling(rows: Iterable[TextRow]) -> Iterator[TextRow]:
+    """The rows, with each label as it is first written."""
+    spellings: dict[str, str] = {}
+    for row in rows:
+        label = row.label and spellings.setdefault(label_key(row.label), row.label.strip())
+        yield dataclasses.replace(row, label=label)
+
+
+def question_for(
+    rows: Iterable[TextRow],
+    stored: Question | None = None,
+    *,
+    labels: Labels | None = None,
+    **options: Any,
+) -> Question:
+    """The question whose answers are the rows' labels. `options` are those of `Question`.
+
+    Its labels are `labels`; or the model's, if they cover the rows'; or else the rows' own.
+    """
+    places = first_places(in_one_spelling(rows))
+    spelled = {label_key(label): label for label in places}
+    if none_label := options.get("none_label"):
+        spelled.pop(label_key(none_label), None)
+    if labels:
+        question = Question.of(stored, labels, **options)
+    elif stored and spelled.keys() <= set(map(label_key, stored.classes)):
+        question = Question.of(stored, **options)
+    else:
+        known = {label_key(label): label for label in (stored.classes if stored else ())}
+        shared = known if known.keys() & spelled.keys() else {}  # new labels join the model's
+        names = [*shared.values(), *sorted(spelled[key] for key in spelled.keys() - shared.keys())]
+        question = Question.of(stored, names, **options)
+        if question.template == DEFAULT_TEMPLATE and all(map(str.isdigit, question.labels)):
+            raise UserError(
+                f"the labels are numbers ({list_names(names, 5)}), and the model goes by what a "
+                f"label says. Name them in order with {named('label_names')}, or give a "
+                f"{named('template')} in which a number makes sense."
+            )
+    for label, place in places.items():
+        if label_key(label) not in map(label_key, question.classes):
+            raise UserError(
+                f"{place}the label {label!r} is none of {list_names(question.classes)}.\nCorrect "
+                f"it, add it to {named('labels')} or, if it means that no label fits, give "
+                f"{named('none_label', label)}."
+            )
+    return question
+
+
+def training_pairs(
+    rows: Iterable[TextRow], question: Question, *, seed: int, negatives: int
+) -> Iterator[Pair]:
+    """Each text against its own label, which it entails, and against `negatives` wrong ones.
+
+    A label's texts go round all the others in turn, so that a few examples meet every rival. The
+    right label is repeated once for every two wrong ones, or "no" would be too good a guess.
+    """
+    chance = random.Random(seed)
+    names = {label_key(label): label for label in question.labels}
+    met: Counter[tuple[str | None, str]] = Counter()
+    for row in rows:
+        right = names.get(label_key(row.label or ""))  # None for `none_label`
+        rivals = [label for label in question.labels if label != right]
+        chance.shuffle(rivals)
+        wrong = sorted(rivals, key=lambda label: met[right, label])[:negatives]
+        met.update((right, label) for label in wrong)
+        for label in [right] * max(len(wrong) // 2, 1) + wrong:
+            if label is not None:
+                hypothesis = chance.choice(question.hypotheses_of(label))
+                answer = "entailment" if label == right else "non-entailment"
+                yield Pair(row.texts[0], hypothesis, answer, place=row.place)
+
+
+def eval_pairs(rows: Iterable[TextRow], question: Question, *, seed: int) -> Iterator[Pair]:
+    """The pairs whose accuracy chooses a run's best checkpoint."""
+    rows = list(rows)
+    question_for(rows, question, labels=question.labels, none_label=question.none_label)
+    return training_pairs(rows, question, seed=seed, negatives=_WRONG_LABELS_IN_EVAL)
