@@ -11,6 +11,7 @@ from tfnli.models.config import Architecture
 from tfnli.models.creation import new_model
 from tfnli.plots.insides import Insides
 from tfnli.plots.pictures import save_picture
+from tfnli.tasks.diagram import lay_out
 
 PAIR = "The judge thanked the clerk.", "The clerk paid $5"
 
@@ -51,11 +52,16 @@ def test_attention_has_a_row_for_each_hypothesis_word_and_a_panel_for_each_model
 def test_the_graph_has_each_arc_and_each_link(insides, tmp_path):
     axes = save_picture("graph", [insides], tmp_path / "a.pdf").axes[0]
     assert [text.get_text() for text in axes.texts].count("nsubj") == 2
-    links, lines = insides.graph()[2], axes.collections[0]
+    (words, links), lines = insides.graph(), axes.collections[0]
     assert len(lines.get_segments()) == 30 and lines.get_array()[-1] == links.max()
     row, column = np.unravel_index(links.argmax(), links.shape)
-    xs = [text.get_position()[0] for text in axes.texts if abs(text.get_position()[1]) == 1]
+    diagram = lay_out(words)
+    xs = [box.x for box in diagram.boxes]
+    assert [text.get_position()[0] for text in axes.texts[: len(words)]] == xs
     np.testing.assert_allclose(lines.get_segments()[-1][:, 0], [xs[column], xs[6 + row]])
+    assert [list(map(tuple, line.get_xydata())) for line in axes.lines] == [
+        arc.line for arc in diagram.arcs
+    ]
 
 
 def test_the_command_draws_a_run_and_names_what_it_lacks(vectors_file, tmp_path):

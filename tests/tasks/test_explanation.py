@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 import urllib3
+from scipy.special import logit
 
 import tfnli
 from tests.fixtures.commands import run_command
@@ -43,6 +44,14 @@ def test_an_export_gives_each_words_sentence_head_and_alpha(nli):
     assert 0 < words[6].alpha == pytest.approx(words[9].alpha) != words[1].alpha
 
 
+def test_an_exports_importance_is_the_fall_in_log_odds_without_the_word(nli):
+    explanation = nli.explain("Zoë didn't thank the clerk.", "The clerk left.")
+    label, shorter = explanation.prediction.label, "Zoë did thank the clerk."
+    before, after = explanation.prediction, nli.predict(shorter, "The clerk left.")
+    fall = logit(before.probabilities[label]) - logit(after.probabilities[label])
+    assert explanation.words[2].importance == pytest.approx(fall, abs=1e-3) != 0
+
+
 def test_markup_stays_text_in_the_page_and_in_a_notebook(nli):
     explanation = nli.explain(PREMISE, f"{HYPOTHESIS} \ud83d")
     for page in (explanation.to_html(), explanation._repr_html_()):
@@ -64,14 +73,15 @@ def test_the_diagram_nests_arcs_and_links_only_the_same_word():
     outer, inner, below = diagram.arcs
     assert 0 < outer.y < inner.y < diagram.boxes[0].y < diagram.boxes[3].y < below.y
     (link,) = diagram.links
-    assert link.startswith(f"M{diagram.boxes[1].x},")
-    assert link.endswith(f"{diagram.boxes[3].x},{diagram.boxes[3].y}")
+    assert link[0][0] == diagram.boxes[1].x and link[1] == (diagram.boxes[3].x, diagram.boxes[3].y)
 
 
 def test_the_command_explains_a_model_without_gate_or_parser(checkpoints, tmp_path):
     flags = f"--model={checkpoints['bert']}", "--premise=A dog ran.", "--hypothesis=A dog moved."
     assert "ends in .html" in run_command("explain", *flags, f"--output={tmp_path}", status=2).err
-    label = run_command("explain", *flags, f"--output={tmp_path / 'a.html'}").out.split()[0]
+    (row,) = run_command("explain", *flags, f"--output={tmp_path / 'a.html'}", "--json").rows
+    label = row["prediction"]
+    assert [word["text"] for word in row["words"][:4]] == ["A", "dog", "ran", "."]
     page = (tmp_path / "a.html").read_text()
     assert f"<h1>{label}</h1>" in page and "has no gate" in page and ">nsubj<" in page
 
@@ -82,9 +92,9 @@ def test_the_server_shows_a_typed_pair(nli, smoke_export):
     assert page.count("</textarea>") == 2 and signatures == {"serving_default", "reading"}
 
 
-def test_the_server_says_so_when_an_export_cannot_explain(tmp_path):
+def test_the_server_weighs_words_for_an_export_that_gives_no_parses(tmp_path):
     page, _ = get_page(save_toy_model(tmp_path / "1"), premise="A", hypothesis="B")
-    assert "Export the model again" in page
+    assert page.count('class="importance"') == 2 and "<svg" not in page
 
 
 @pytest.mark.external
@@ -104,7 +114,11 @@ def test_in_a_browser_a_typed_pair_is_drawn_and_its_markup_does_nothing(
         assert page.locator("script, img, b").count() == 0
         words = explanation.words
         assert page.locator(".spelling").all_text_contents() == [word.text for word in words]
-        assert page.locator(".alpha").all_text_contents() == [f"{w.alpha:.2f}" for w in words]
+        assert page.locator(".weighed").all_text_contents() == [word.text for word in words]
+        shown = [float(text) for text in page.locator(".importance").all_text_contents()]
+        assert shown == pytest.approx([word.importance for word in words], abs=0.051)
+        alphas = [f"{word.alpha:.2f}" for word in words if explanation.gate_acts]
+        assert page.locator(".alpha").all_text_contents() == alphas
         assert page.locator(".arc").count() == sum(word.head is not None for word in words)
         fits = "e => e.querySelector('text').getBBox().width < e.firstChild.getBBox().width"
         assert all(page.locator(".word").evaluate_all(f"all => all.map({fits})"))

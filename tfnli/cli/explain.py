@@ -1,5 +1,7 @@
 """`tfnli explain`."""
 
+import json
+
 from absl import flags as absl_flags
 
 import tfnli
@@ -14,14 +16,17 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string("premise", None, "the first sentence", flags)
     absl_flags.DEFINE_string("hypothesis", None, "the sentence that may follow from it", flags)
     absl_flags.DEFINE_string("output", None, "the .html file to write", flags)
+    absl_flags.DEFINE_bool("json", False, "print the explanation, with every word, as JSON", flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
     """Write the page, and print the prediction."""
-    require(flags, "model", "premise", "hypothesis", "output")
-    path = page_path(flags.output, "output")
+    require(flags, "model", "premise", "hypothesis", *([] if flags.json else ["output"]))
+    path = page_path(flags.output, "output") if flags.output else None
     nli = tfnli.load(flags.model, model_labels=flags.model_labels)
     explanation = nli.explain(flags.premise, flags.hypothesis)
-    explanation.save(path)
+    if path:
+        explanation.save(path)
     prediction = explanation.prediction
-    print(f"{prediction.label} ({prediction.probabilities[prediction.label]:.1%})")
+    summary = f"{prediction.label} ({prediction.probabilities[prediction.label]:.1%})"
+    print(json.dumps(explanation.to_dict()) if flags.json else summary)

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.storage import staged
 
 logger = logging.getLogger(__name__)
@@ -21,11 +21,11 @@ def render(template: str, **values: Any) -> str:
     return _NOT_TEXT.sub("\ufffd", _environment().get_template(template).render(values))
 
 
-def page_path(name: str, flag: str) -> Path:
-    """The file that a flag names for a page, checked before any work is done."""
+def page_path(name: str, option: str) -> Path:
+    """The file that an option names for a page, checked before any work is done."""
     path = Path(name).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise UserError(f"--{flag}={name}: name a file that ends in .html.")
+        raise UserError(f"{named(option, name)}: name a file that ends in .html.")
     return path
 
 

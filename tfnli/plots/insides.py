@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.layers.masks import HYPOTHESIS, PREMISE
 from tfnli.models.model import Model, call
+from tfnli.tasks.diagram import Word
+from tfnli.tasks.explanation import read_words
 from tfnli.text.batching import to_columns
 from tfnli.text.preprocessor import pad
 
@@ -25,7 +27,7 @@ class Insides:
             *to_columns([(premise, hypothesis)]), with_strings=True
         )
         self._features = pad(ragged)
-        self.words = self._strings("words")
+        self.words = [word.decode() for word in self._features["words"][0].numpy()]
         sentence_ids = self._features["sentence_ids"][0].numpy()
         self.premise, self.hypothesis = (
             np.flatnonzero(sentence_ids == s) for s in (PREMISE, HYPOTHESIS)
@@ -41,31 +43,28 @@ class Insides:
     def alpha(self) -> np.ndarray:
         """The gate's α for each word."""
         composition = self._model.composition
-        self._require("superficial_gate" in composition.layers, "gate", "--gate")
+        self._require("superficial_gate" in composition.layers, "gate", named("gate", True))
         return call(composition.gate(), self._features)[0].numpy()
 
     def attention(self) -> np.ndarray:
         """ESIM's attention of each word of the hypothesis over the premise."""
-        self._require(self._model.config.architecture.matcher == "esim", "ESIM", "--matcher=esim")
+        has_esim = self._model.config.architecture.matcher == "esim"
+        self._require(has_esim, "ESIM", named("matcher", "esim"))
         layer, arguments = self._call_of("matcher")
         return layer.attention(**arguments)[0].numpy()[np.ix_(self.hypothesis, self.premise)]
 
-    def graph(self) -> tuple[np.ndarray, list[str], np.ndarray]:
-        """Heads, relations, and the links from the premise to the hypothesis, over all rounds."""
+    def graph(self) -> tuple[tuple[Word, ...], np.ndarray]:
+        """The parsed words, and the links from the premise to the hypothesis, over all rounds."""
         has_graph = bool(self._model.config.architecture.syntax_layers)
-        self._require(has_graph, "SyntaxGCN", "--syntax_layers=3")
+        self._require(has_graph, "SyntaxGCN", named("syntax_layers", 3))
         layer, arguments = self._call_of("syntax_gcn")
         links = np.mean(layer.link_weights(**arguments), axis=0)[0]
-        heads = self._features["heads"][0].numpy()
-        return heads, self._strings("relations"), links[np.ix_(self.hypothesis, self.premise)]
+        return read_words(self._features), links[np.ix_(self.hypothesis, self.premise)]
 
     def _call_of(self, name: str) -> tuple[Any, Any]:
         composition = self._model.composition
         return composition.layers[name], call(composition.arguments_of(name), self._features)
 
-    def _strings(self, name: str) -> list[str]:
-        return [value.decode() for value in self._features[name][0].numpy()]
-
-    def _require(self, present: bool, part: str, flag: str) -> None:
+    def _require(self, present: bool, part: str, option: str) -> None:
         if not present:
-            raise UserError(f"{self.name} has no {part} to draw. Give a run trained with {flag}.")
+            raise UserError(f"{self.name} has no {part} to draw. Give a run trained with {option}.")

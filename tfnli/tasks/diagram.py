@@ -1,11 +1,15 @@
-"""Where each word, dependency arc and correspondence link of a pair is drawn, in pixels."""
+"""Where each word, dependency arc and correspondence link of a pair is drawn, in pixels.
 
-import itertools
+The page of `explain` and the picture of `plot` both paint this one layout.
+"""
+
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+SENTENCES = ("premise", "hypothesis")
+Line = list[tuple[int, int]]
 
 _LETTER = 8.5  # of the page's monospace font
 _NARROWEST, _GAP, _MARGIN = 46, 14, 14
@@ -22,7 +26,9 @@ class Word:
         word_id: equal for the words of the pair that are spelled alike.
         shared: whether the word occurs in both sentences.
         head: the position of its head among the pair's words, or None for a root.
-        alpha: the gate's score for how much its meaning matters, or None without a gate.
+        alpha: the gate's score for it, or None without a gate. It does not say what decided.
+        importance: how far the log-odds of the predicted label fall when the word is deleted.
+            Below 0, the word speaks against that label.
     """
 
     text: str
@@ -32,6 +38,7 @@ class Word:
     head: int | None
     relation: str
     alpha: float | None
+    importance: float = 0.0
 
 
 class Box(NamedTuple):
@@ -43,7 +50,7 @@ class Box(NamedTuple):
 
 
 class Arc(NamedTuple):
-    path: str
+    line: Line
     relation: str
     x: int  # of the relation's name
     y: int
@@ -54,16 +61,16 @@ class Diagram(NamedTuple):
     height: int
     boxes: list[Box]
     arcs: list[Arc]
-    links: list[str]
+    links: list[Line]
 
 
-def lay_out(words: Sequence[Word]) -> Diagram:
+def lay_out(words: Sequence[Word], *, with_alpha: bool = False) -> Diagram:
     """The premise under its parse, then the links, then the hypothesis above its parse."""
     levels = _levels(words)
-    depth = {"premise": 0, "hypothesis": 0}
+    depth = dict.fromkeys(SENTENCES, 0)
     for index, level in levels.items():
         depth[words[index].sentence] = max(depth[words[index].sentence], level)
-    height = 26 if all(word.alpha is None for word in words) else 40
+    height = 40 if with_alpha else 26
     tops = {"premise": _MARGIN + _LEVEL * depth["premise"]}
     tops["hypothesis"] = tops["premise"] + height + _BETWEEN_SENTENCES
 
@@ -104,21 +111,17 @@ def _arc(box: Box, head: Box, level: int) -> Arc:
     turn = edge + outwards * _LEVEL * level
     # An arc leaves beside the middle, where the head's own arrow arrives.
     start = head.x + (7 if box.x > head.x else -7)
-    arrowhead = f"m-3,{5 * outwards} l3,{-5 * outwards} l3,{5 * outwards}"
-    path = f"M{start},{edge} V{turn} H{box.x} V{edge} {arrowhead}"
-    return Arc(path, box.word.relation, (start + box.x) // 2, turn + 3)
+    tip, barbs = (box.x, edge), edge + 5 * outwards
+    arrowhead = [tip, (box.x - 3, barbs), tip, (box.x + 3, barbs)]
+    line = [(start, edge), (start, turn), (box.x, turn), *arrowhead]
+    return Arc(line, box.word.relation, (start + box.x) // 2, turn + 3)
 
 
-def _links(boxes: Sequence[Box]) -> list[str]:
-    occurrences: defaultdict[int, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
-    for box in boxes:
-        occurrences[box.word.word_id][box.word.sentence].append(box)
-    links = []
-    for sides in occurrences.values():
-        for upper, lower in itertools.product(sides["premise"], sides["hypothesis"]):
-            top = upper.y + upper.height
-            middle = (top + lower.y) // 2
-            links.append(
-                f"M{upper.x},{top} C{upper.x},{middle} {lower.x},{middle} {lower.x},{lower.y}"
-            )
-    return links
+def _links(boxes: Sequence[Box]) -> list[Line]:
+    upper, lower = ([box for box in boxes if box.word.sentence == name] for name in SENTENCES)
+    return [link(a, b) for a in upper for b in lower if a.word.word_id == b.word.word_id]
+
+
+def link(upper: Box, lower: Box) -> Line:
+    """From a word of the premise to one of the hypothesis."""
+    return [(upper.x, upper.y + upper.height), (lower.x, lower.y)]

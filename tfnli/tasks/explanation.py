@@ -1,27 +1,52 @@
 """What a model made of one pair, as data and as a page."""
 
-from collections.abc import Mapping
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tfnli.errors import UserError
 from tfnli.pages import render, write_page
 from tfnli.prediction import Prediction
-from tfnli.tasks.diagram import Word, lay_out
+from tfnli.tasks.diagram import SENTENCES, Word, lay_out
+from tfnli.tasks.importance import PredictMany, locate, weigh_words
 
-_SENTENCES = {1: "premise", 2: "hypothesis"}
+_PLAIN_WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
+_MOST_PLAIN_WORDS = 512  # of a sentence
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LEAST_GATING = 0.05  # between the scales of the most and the least kept word
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """A prediction with the words behind it, the premise's first. A notebook shows its page."""
+    """A prediction with the words behind it, the premise's first. A notebook shows its page.
+
+    Attributes:
+        gate_acts: whether the model is known to treat this pair's words differently by their α.
+    """
 
     premise: str
     hypothesis: str
     prediction: Prediction
     words: tuple[Word, ...]
+    gate_acts: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        """The pair, its prediction and its words, as plain data."""
+        return {
+            "premise": self.premise,
+            "hypothesis": self.hypothesis,
+            "prediction": self.prediction.label,
+            "probabilities": dict(self.prediction.probabilities),
+            "truncated": self.prediction.truncated,
+            "gate_acts": self.gate_acts,
+            "words": [dataclasses.asdict(word) for word in self.words],
+        }
 
     def to_html(self) -> str:
         """The whole page. It has no scripts and loads nothing."""
@@ -35,7 +60,37 @@ class Explanation:
         return render("explanation.html", **self._values())
 
     def _values(self) -> dict[str, Any]:
-        return {"explanation": self, "diagram": lay_out(self.words)}
+        parsed = any(word.relation for word in self.words)
+        return {
+            "explanation": self,
+            # Where no word matters, none is drawn as if it did.
+            "full_shade": max([1.0, *(abs(word.importance) for word in self.words)]),
+            "diagram": lay_out(self.words, with_alpha=self.gate_acts) if parsed else None,
+        }
+
+
+def explain_pair(
+    predict_many: PredictMany,
+    read: Callable[[str, str], Mapping[str, Any]],
+    premise: str,
+    hypothesis: str,
+) -> Explanation:
+    """Explain with any model. If `read` cannot give its reading, the words have no parse."""
+    (prediction,) = predict_many([(premise, hypothesis)])
+    # The model would spell half a surrogate pair its own way, and its word would not be found.
+    pair = [_SURROGATE.sub("\ufffd", text) for text in (premise, hypothesis)]
+    try:
+        reading = read(*pair)
+    except UserError:
+        words, strength = _plain_words(pair), 0.0
+    else:
+        words, strength = read_words(reading), float(reading.get("gate_strength", [0])[0])
+    places = locate(((SENTENCES.index(word.sentence), word.text) for word in words), pair)
+    weights = weigh_words(predict_many, pair, places, prediction.label)
+    words = tuple(dataclasses.replace(w, importance=i) for w, i in zip(words, weights, strict=True))
+    scales = [strength * (word.alpha or 0) for word in words] or [0]
+    gate_acts = max(scales) - min(scales) >= _LEAST_GATING
+    return Explanation(premise, hypothesis, prediction, words, gate_acts)
 
 
 def form_page(premise: str, hypothesis: str, answer: Explanation | str = "") -> str:
@@ -47,12 +102,12 @@ def form_page(premise: str, hypothesis: str, answer: Explanation | str = "") -> 
 
 
 def read_words(reading: Mapping[str, Any]) -> tuple[Word, ...]:
-    """The words of the one pair in the outputs of `Model.reading_function`."""
+    """The words of the one pair in the outputs of the `reading` signature."""
     row = {name: np.asarray(values)[0].tolist() for name, values in reading.items()}
     return tuple(
         Word(
             text=row["words"][index].decode("utf-8", "replace"),
-            sentence=_SENTENCES[sentence_id],
+            sentence=SENTENCES[sentence_id - 1],
             word_id=row["word_ids"][index],
             shared=bool(row["overlaps"][index]),
             head=row["heads"][index] if row["heads"][index] >= 0 else None,
@@ -61,4 +116,19 @@ def read_words(reading: Mapping[str, Any]) -> tuple[Word, ...]:
         )
         for index, sentence_id in enumerate(row["sentence_ids"])
         if sentence_id
+    )
+
+
+def _plain_words(pair: Sequence[str]) -> tuple[Word, ...]:
+    sides = [
+        [match[0] for match in itertools.islice(_PLAIN_WORD.finditer(text), _MOST_PLAIN_WORDS)]
+        for text in pair
+    ]
+    first, second = ([word.casefold() for word in side] for side in sides)
+    ids = {spelling: n for n, spelling in enumerate(dict.fromkeys(first + second), start=1)}
+    shared = set(first) & set(second)
+    return tuple(
+        Word(word, sentence, ids[word.casefold()], word.casefold() in shared, None, "", None)
+        for sentence, side in zip(SENTENCES, sides, strict=True)
+        for word in side
     )

@@ -1,6 +1,5 @@
 """The page of `tfnli serve`: a form for a pair, and the served version's explanation of it."""
 
-from tfnli.errors import UserError
 from tfnli.serving.session import SavedModelSession
 from tfnli.tasks.explanation import form_page
 from tfnli.tasks.predictor import Predictor
@@ -12,10 +11,6 @@ def served_page(session: SavedModelSession, premise: str, hypothesis: str) -> st
         problem = "Type both sentences." if premise or hypothesis else ""
         return form_page(premise, hypothesis, problem)
     labels = [label.decode() for label in session.run([""], [""])["classes"][0]]
-    try:
-        explanation = Predictor(session.run, labels, lambda: session.read).explain(
-            premise, hypothesis
-        )
-    except UserError as error:
-        return form_page(premise, hypothesis, f"Not explained: {error}")
-    return form_page(premise, hypothesis, explanation)
+    # The server's log is no place for warnings about what a visitor typed.
+    nli = Predictor(session.run, labels, lambda: session.read, english_only=False)
+    return form_page(premise, hypothesis, nli.explain(premise, hypothesis))
