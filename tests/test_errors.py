@@ -13,6 +13,7 @@ from tfnli.training import Optimization
         (["gate", False], "gate=False", "--nogate"),
         (["pooling", "max"], "pooling='max'", "--pooling=max"),
         (["labels", ["a", "b"]], "labels=['a', 'b']", "--labels=a,b"),
+        (["sheet", "Q1; $x"], "sheet='Q1; $x'", "--sheet='Q1; $x'"),
         (["seed", 0], "seed=0", "--seed=0"),
     ],
 )

@@ -1,6 +1,7 @@
 """Read flags and flagfiles, remembering where each flag was written."""
 
 import difflib
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ def as_flag(name: str, value: Any) -> str:
         return f"--{'no' * (value is False)}{name}"
     if isinstance(value, list | tuple):
         value = ",".join(map(str, value))
-    return f"--{name}={'' if value is None else value}"
+    return f"--{name}={'' if value in (None, '') else shlex.quote(str(value))}"
 
 
 def _join_values(flags: absl_flags.FlagValues, arguments: Sequence[str]) -> list[tuple[str, str]]:
