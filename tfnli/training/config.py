@@ -61,6 +61,9 @@ class Robustness(Options):
     augment_from: tuple[str, ...] = option(
         (), "the files whose sentences --augment uses; by default the training pairs"
     )
+    constructions: tuple[str, ...] = option(
+        (), "the constructions that augment uses, by name; by default all"
+    )
     debias: str = option(
         "none",
         "how to discount the pairs that --bias_model gets right",

@@ -27,7 +27,7 @@ def read_sets(config: TrainingConfig) -> Iterator[dict[str, Spool]]:
 
 
 def _augmented(config: TrainingConfig, given: Spool) -> list[Pair]:
-    from tfnli.training.augmentation import augment
+    from tfnli.augmentation import augment
 
     settings = config.robustness
     if not any(pair.label == "entailment" for pair in given):
@@ -37,4 +37,5 @@ def _augmented(config: TrainingConfig, given: Spool) -> list[Pair]:
         )
     others = (p for name in settings.augment_from for p in read_pairs(name, config.read_options))
     sources = others if settings.augment_from else iter(given)
-    return augment(sources, settings.augment, seed=config.optimization.seed)
+    seed = config.optimization.seed
+    return augment(sources, settings.augment, seed=seed, constructions=settings.constructions)
