@@ -174,7 +174,7 @@ def main():
         for labels in (list(DESCRIPTIONS), DESCRIPTIONS):
             report = ours.evaluate(rows, labels=labels, none_label="none")
             print(
-                f"all {len(rows)} tickets, with none_label and a {type(labels).__name__} of labels: "
+                f"all {len(rows)} tickets, none_label, labels as a {type(labels).__name__}: "
                 f"accuracy {report['accuracy']:.1%}, none {report['labels']['none']}"
             )
     if "none" in parts:

@@ -38,7 +38,13 @@ def test_labels_that_cannot_be_asked_about_are_refused():
 def test_a_labels_texts_meet_every_rival_and_a_none_row_entails_nothing():
     question, given = Question(list("abcde"), "{}", none_label="no"), rows("a", "A", "no")
     pairs = list(training_pairs(given, question, seed=1, negatives=2))
-    of_a = Counter((pair.hypothesis, pair.label) for pair in pairs if pair.premise != "t2")
+    of_a = Counter((pair.hypothesis, pair.label) for pair in pairs[:6])
     assert of_a == {("a", "entailment"): 2} | {(n, "non-entailment"): 1 for n in "bcde"}
-    assert [pair.label for pair in pairs if pair.place == "line 2"] == ["non-entailment"] * 2
+    assert [pair.label for pair in pairs if pair.place == "line 2"] == ["non-entailment"] * 16
     assert pairs == list(training_pairs(given, question, seed=1, negatives=2))
+
+
+@pytest.mark.parametrize(("size", "pairs"), [(2, 32), (200, 1_200), (2_000, 4_000)])
+def test_only_a_few_rows_are_gone_through_more_than_once(size, pairs):
+    given = iter(rows(*"ab" * (size // 2)))
+    assert len(list(training_pairs(given, Question(["a", "b"]), seed=0, negatives=6))) == pairs

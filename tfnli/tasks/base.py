@@ -10,7 +10,7 @@ from tfnli.evaluation import Evaluated
 from tfnli.prediction import Prediction
 from tfnli.tasks.classification import Classification, Labels, Question
 from tfnli.tasks.evaluating import evaluate_rows, labelled_rows
-from tfnli.tasks.explanation import Explanation, read_words
+from tfnli.tasks.explanation import Explanation, explain_pair
 from tfnli.tasks.odds import require_entailment
 from tfnli.tasks.text_warnings import warning_of
 from tfnli.tasks.verification import Verification, verify_claims
@@ -93,9 +93,10 @@ class Tasks(abc.ABC):
         return [question.answer(found[n : n + step]) for n in range(0, len(found), step)]
 
     def explain(self, premise: str, hypothesis: str) -> Explanation:
-        """The prediction with each word's α, head and links. A notebook shows it as a page."""
-        words = read_words(self._read(premise, hypothesis))
-        return Explanation(premise, hypothesis, self.predict(premise, hypothesis), words)
+        """The prediction, with how far it rests on each word. A notebook shows it as a page."""
+        pair = next(rows_of([(premise, hypothesis)])).texts
+        with warning_of([pair], english_only=self.english_only):
+            return explain_pair(self.predict_many, self._read, *pair)
 
     def evaluate(
         self, pairs: Any, *, show_progress: bool = False, **options: Any

@@ -111,7 +111,9 @@ class Question:
     def hypotheses_of(self, label: str) -> list[str]:
         """One for the name and one for the description. Other braces in the template are text."""
         name, description = label.replace("_", " "), self.labels[label].rstrip(".")
-        wordings = [name, f"{name}: {description}"] if description else [name]
+        if description[1:2].islower():  # it goes into the middle of a sentence; "VPN" stays
+            description = description[0].lower() + description[1:]
+        wordings = [name, description] if description else [name]
         return [self.template.replace("{}", wording) for wording in wordings]
 
     @property

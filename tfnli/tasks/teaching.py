@@ -1,6 +1,7 @@
 """Labelled texts: the question that they answer, and the pairs that teach it to a model."""
 
 import dataclasses
+import itertools
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,9 +10,12 @@ from typing import Any
 from tfnli.data import Pair, TextRow
 from tfnli.data.columns import list_names
 from tfnli.errors import UserError, named
+from tfnli.evaluation.on_disk import OnDisk
 from tfnli.evaluation.scoring import first_places
 from tfnli.tasks.classification import DEFAULT_TEMPLATE, Labels, Question
 
+# A few rows are gone through several times, so that one epoch suits a file of any size.
+_ENOUGH_PAIRS, _MOST_ROUNDS = 1_200, 8
 _WRONG_LABELS_IN_EVAL = 1  # as many pairs of either kind, so that their accuracy means something
 
 
@@ -76,6 +80,23 @@ def training_pairs(
     A label's texts go round all the others in turn, so that a few examples meet every rival. The
     right label is repeated once for every two wrong ones, or "no" would be too good a guess.
     """
+    remaining = iter(rows)
+    first = list(itertools.islice(remaining, _ENOUGH_PAIRS))
+    pairs_a_round = sum(1 for _ in _pairs(first, question, seed, negatives))
+    rounds = min(max(round(_ENOUGH_PAIRS / max(pairs_a_round, 1)), 1), _MOST_ROUNDS)
+    return _pairs(itertools.chain(first * rounds, remaining), question, seed, negatives)
+
+
+def eval_pairs(rows: Iterable[TextRow], question: Question, *, seed: int) -> Iterator[Pair]:
+    """The pairs whose accuracy chooses a run's best checkpoint."""
+    rows = OnDisk(rows)
+    question_for(rows, question, labels=question.labels, none_label=question.none_label)
+    return _pairs(rows, question, seed, _WRONG_LABELS_IN_EVAL)
+
+
+def _pairs(
+    rows: Iterable[TextRow], question: Question, seed: int, negatives: int
+) -> Iterator[Pair]:
     chance = random.Random(seed)
     names = {label_key(label): label for label in question.labels}
     met: Counter[tuple[str | None, str]] = Counter()
@@ -90,10 +111,3 @@ def training_pairs(
                 hypothesis = chance.choice(question.hypotheses_of(label))
                 answer = "entailment" if label == right else "non-entailment"
                 yield Pair(row.texts[0], hypothesis, answer, place=row.place)
-
-
-def eval_pairs(rows: Iterable[TextRow], question: Question, *, seed: int) -> Iterator[Pair]:
-    """The pairs whose accuracy chooses a run's best checkpoint."""
-    rows = list(rows)
-    question_for(rows, question, labels=question.labels, none_label=question.none_label)
-    return training_pairs(rows, question, seed=seed, negatives=_WRONG_LABELS_IN_EVAL)
