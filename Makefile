@@ -11,9 +11,11 @@ PYTEST := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesse
 setup: $(INSTALLED)
 
 $(INSTALLED): setup.py requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tfnli needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else "tfnli needs Python 3.11, 3.12 or 3.13. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev$(EXTRAS:%=,%)]'
+	@# Already there, except on Apple Silicon: see setup.py.
+	$(BIN)/pip install --quiet --constraint requirements.lock --no-deps spektral
 	$(BIN)/python trainers/install_spacy_pipeline.py
 	@touch $@
 
@@ -25,7 +27,7 @@ quickstart: setup
 test: setup
 	$(PYTEST)
 
-# Downloads three models. TFNLI_DATA_DIR and TFNLI_SERVER_PYTHON enable more: see docs/development.md.
+# Downloads models. TFNLI_DATA_DIR and TFNLI_SERVER_PYTHON enable more: see docs/development.md.
 test-external: setup
 	$(PYTEST) -m external -rs
 
