@@ -30,12 +30,15 @@ setup(
     entry_points={"console_scripts": ["tfnli = tfnli.cli.main:main"]},
     install_requires=[
         "absl-py>=2.1",
+        "chardet>=7.8",
+        "clevercsv>=0.8",
         "defusedxml",  # openpyxl uses it, when present, against XML bombs
         "filelock>=3.13",
         "h5py",
         "huggingface-hub>=0.30",
         "importlib-resources",  # tensorflow-datasets needs it and does not say so
         "jinja2>=3.1",
+        "json-stream>=2.5",
         "keras>=3.15,<3.16",  # 3.16 breaks `import keras_nlp`
         "keras-nlp>=0.32,<0.33",
         "lemminflect",
