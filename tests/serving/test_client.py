@@ -5,11 +5,13 @@ import subprocess
 import sys
 import threading
 
+import pandas as pd
 import pytest
 
 from tests.serving.toy_model import toy_answer
 from tfnli.errors import UserError
 from tfnli.serving import Client, ServingError
+from tfnli.serving.names import INPUT_NAMES
 
 
 class Scripted(http.server.BaseHTTPRequestHandler):
@@ -18,6 +20,9 @@ class Scripted(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         rows = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["instances"]
         self.server.batch_sizes.append(len(rows))
+        rows = [
+            row if "premise" in row else dict.fromkeys(INPUT_NAMES, row["text"]) for row in rows
+        ]
         honest = 200, json.dumps({"predictions": [toy_answer(**row) for row in rows]})
         step = self.server.script.pop(0) if self.server.script else honest
         if step != "hang up":
@@ -50,6 +55,36 @@ def test_long_pairs_travel_in_smaller_batches(server):
     assert server.batch_sizes == [1, 2, 1]
 
 
+def test_a_dataframe_is_read_by_its_rows(server):
+    frame = pd.DataFrame({"hypothesis": ["h", "hh"], "premise": ["ppp", "p"]})
+    client = Client(server.url)
+    assert client.predict_many(frame) == client.predict_many([("ppp", "h"), ("p", "hh")])
+    texts = pd.DataFrame({"id": [1, 2], "text": ["a", "bb"]})
+    assert client.classify_many(texts) == client.classify_many(["a", "bb"])
+
+
+def test_a_text_to_classify_counts_as_a_pair_for_each_of_the_exports_labels(server):
+    Client(server.url, batch_size=7).classify_many(["a"] * 6)
+    assert server.batch_sizes == [1, 2, 2, 1]
+
+
+def test_the_exports_own_labels_take_no_options_and_their_absence_is_explained(server):
+    with pytest.raises(UserError, match="Leave out template="):
+        Client(server.url).classify("a", template="It is {}.")
+    server.script = [(400, '{"error": "Serving signature name: classify not found"}')]
+    with pytest.raises(ServingError, match="exported with labels"):
+        Client(server.url).classify("a")
+
+
+@pytest.mark.parametrize("status", [429, 504])
+def test_a_request_that_was_too_much_for_the_server_is_sent_again_in_halves(server, status):
+    server.script = [(status, "")] * 2
+    pairs, client = [("p" * length, "h") for length in range(1, 6)], Client(server.url)
+    predictions = client.predict_many(pairs)
+    assert server.batch_sizes == [5, 2, 1, 1, 3]
+    assert predictions == client.predict_many(pairs)
+
+
 def test_no_pairs_make_no_request(server):
     assert Client(server.url).predict_many([]) == server.batch_sizes == []
 
@@ -63,6 +98,7 @@ def test_a_busy_server_and_a_lost_connection_are_tried_again(server):
     ("step", "tries", "message"),
     [
         ((503, "<h1>Busy</h1>"), 3, "answered 503: <h1>Busy"),
+        ((504, ""), 3, "rest_api_timeout_in_ms"),
         ((400, '{"error": "Bad key."}'), 1, "answered 400: Bad key"),
         ((200, '{"predictions": []}'), 1, "a prediction for each pair"),
         ((200, "Welcome"), 1, "a prediction for each pair"),

@@ -1,16 +1,26 @@
 """A client of TF Serving's REST API, and so of `tfnli serve`."""
 
+import itertools
 import json
-from collections.abc import Iterable, Iterator
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self, TypeVar
 
 import urllib3
 
-from tfnli.errors import UserError
+from tfnli.data import rows_of
+from tfnli.errors import UserError, named
 from tfnli.prediction import Prediction
-from tfnli.serving.names import INPUT_NAMES, MODEL_NAME
+from tfnli.progress import progress_bar
+from tfnli.serving.names import CLASSIFY_SIGNATURE_NAME, INPUT_NAMES, MODEL_NAME, SIGNATURE_NAME
+from tfnli.tasks.base import Tasks
+from tfnli.tasks.classification import Classification, Labels, Question
 
-_BUSY_STATUSES = (429, 502, 503, 504)
+Answer = TypeVar("Answer")
+
+_BUSY_STATUSES = (502, 503)
+# TF Serving gives a request 30 seconds. It answers 429 if they ran out in its batching queue, and
+# 504 if in the model. 429 can also mean too little memory. A smaller request helps in each case.
+_TOO_MUCH_STATUSES = (429, 504)
 _BATCH_BYTES = 1 << 20  # long pairs travel in smaller batches, well under any usual body limit
 
 
@@ -22,8 +32,10 @@ class ServingError(OSError):
         self.status = status
 
 
-class Client:
-    """Predict through a running server. Threads may share one client.
+class Client(Tasks):
+    """Predict, verify, classify and explain through a running server.
+
+    Threads may share one client.
 
     Args:
         url: the server's address, without `/v1/models/...`.
@@ -32,6 +44,7 @@ class Client:
         batch_size: the most pairs in one request.
         timeout: seconds to wait for a connection, and then for each reply.
         retries: further tries of a request after a failed connection, a time-out or a busy server.
+            After a 429 or 504, several pairs are first sent again in halves.
         backoff: seconds; the pause between tries doubles from about this, up to 10 seconds.
 
     Example:
@@ -61,29 +74,60 @@ class Client:
         self._endpoint = f"{url.rstrip('/')}/v1/models/{model_name}{pinned}:predict"
         self._batch_size = batch_size
         self._tries = retries + 1
-        self._pool = urllib3.PoolManager(
-            maxsize=16,
-            timeout=timeout,
-            retries=urllib3.Retry(
-                total=retries,
-                allowed_methods=["POST"],  # a prediction changes nothing, so it may be repeated
-                status_forcelist=_BUSY_STATUSES,
-                raise_on_status=False,
-                backoff_factor=backoff,
-                backoff_jitter=backoff,
-                backoff_max=10,
-                respect_retry_after_header=False,  # it could ask for hours
-            ),
+        self._labels: tuple[str, ...] = ()
+        self._pool = urllib3.PoolManager(maxsize=16, timeout=timeout)
+        self._retry = urllib3.Retry(
+            total=retries,
+            allowed_methods=["POST"],  # a prediction changes nothing, so it may be repeated
+            status_forcelist=_BUSY_STATUSES + _TOO_MUCH_STATUSES,
+            raise_on_status=False,
+            backoff_factor=backoff,
+            backoff_jitter=backoff,
+            backoff_max=10,
+            respect_retry_after_header=False,  # it could ask for hours
         )
 
-    def predict(self, premise: str, hypothesis: str) -> Prediction:
-        """The prediction for one pair."""
-        return self.predict_many([(premise, hypothesis)])[0]
+    @property
+    def labels(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The classes of the version that answered last."""
+        if not self._labels:
+            self._request(SIGNATURE_NAME, [_instance(INPUT_NAMES, ("", ""))], self._prediction)
+        return self._labels
 
-    def predict_many(self, pairs: Iterable[tuple[str, str]]) -> list[Prediction]:
-        """The predictions for (premise, hypothesis) pairs, in order."""
-        instances = (_instance(pair, index) for index, pair in enumerate(pairs))
-        return [found for batch in self._batches(instances) for found in self._request(batch)]
+    def predict_many(
+        self, pairs: Iterable[Any], *, show_progress: bool = False
+    ) -> list[Prediction]:
+        """Label a DataFrame, `(premise, hypothesis)` tuples or mappings with those keys."""
+        texts = self._checked_pairs(pairs)
+        instances = (_instance(INPUT_NAMES, pair) for pair in texts)
+        predictions = []
+        bar = progress_bar(total=len(texts), unit=" pairs", disable=not show_progress, delay=2)
+        with bar:
+            for batch in _batches(instances, self._batch_size):
+                predictions += self._request(SIGNATURE_NAME, batch, self._prediction)
+                bar.update(len(batch))
+        return predictions
+
+    def classify_many(
+        self, texts: Iterable[Any], labels: Labels | Question | None = None, **options: Any
+    ) -> list[Classification]:
+        """Classify each text, in order. With no `labels`, the export's own are used."""
+        if labels is not None:
+            return super().classify_many(texts, labels, **options)
+        if given := [name for name, value in options.items() if value is not None]:
+            raise UserError(
+                f"an export's own labels come with their own options. Leave out {named(given[0])}, "
+                f"or give {named('labels')} too."
+            )
+        instances = iter([_instance(("text",), row.texts) for row in rows_of(texts, ("text",))])
+        answers: list[Classification] = []
+        # A text costs a pair for each label, and the first answer shows how many there are.
+        if first := list(itertools.islice(instances, 1)):
+            answers += self._request(CLASSIFY_SIGNATURE_NAME, first, _classification)
+            size = max(self._batch_size // len(answers[0].probabilities), 1)
+            for batch in _batches(instances, size):
+                answers += self._request(CLASSIFY_SIGNATURE_NAME, batch, _classification)
+        return answers
 
     def close(self) -> None:
         """Close the connections that are kept open between requests."""
@@ -95,26 +139,20 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _batches(self, instances: Iterable[bytes]) -> Iterator[list[bytes]]:
-        batch: list[bytes] = []
-        size = 0
-        for instance in instances:
-            if batch and (len(batch) == self._batch_size or size + len(instance) > _BATCH_BYTES):
-                yield batch
-                batch, size = [], 0
-            batch.append(instance)
-            size += len(instance)
-        if batch:
-            yield batch
-
-    def _request(self, instances: list[bytes]) -> list[Prediction]:
+    def _request(
+        self, signature: str, instances: list[bytes], parse: Callable[[dict], Answer]
+    ) -> list[Answer]:
+        middle = len(instances) // 2 if self._tries > 1 else 0
+        retry = self._retry.new(status_forcelist=_BUSY_STATUSES) if middle else self._retry
+        body = b'{"signature_name": "%b", "instances": [%b]}'
         try:
             reply = self._pool.request(
                 "POST",
                 self._endpoint,
-                body=b'{"instances": [%b]}' % b",".join(instances),
+                body=body % (signature.encode(), b",".join(instances)),
                 headers={"Content-Type": "application/json"},
                 redirect=False,
+                retries=retry,
             )
         except urllib3.exceptions.HTTPError as error:
             raise ServingError(
@@ -122,12 +160,14 @@ class Client:
                 f"{getattr(error, 'reason', error)}. Check that the server is running; if it is "
                 "slow, raise timeout or lower batch_size."
             ) from error
+        if middle and reply.status in _TOO_MUCH_STATUSES:
+            halves = instances[:middle], instances[middle:]
+            return [answer for half in halves for answer in self._request(signature, half, parse)]
         if reply.status != 200:
             message = f"{self._endpoint} answered {reply.status}: {_error_text(reply.data)}"
-            raise ServingError(message, status=reply.status)
+            raise ServingError(message + _advice(reply.status, signature), status=reply.status)
         try:
-            rows = reply.json()["predictions"]
-            return [_prediction(row) for _, row in zip(instances, rows, strict=True)]
+            return [parse(r) for _, r in zip(instances, reply.json()["predictions"], strict=True)]
         except (KeyError, TypeError, ValueError) as error:
             raise ServingError(
                 f"{self._endpoint} did not answer with a prediction for each pair. "
@@ -135,19 +175,47 @@ class Client:
                 status=reply.status,
             ) from error
 
-
-def _instance(pair: tuple[str, str], index: int) -> bytes:
-    match pair:
-        case [str(), str()]:
-            text = json.dumps(dict(zip(INPUT_NAMES, pair, strict=True)), ensure_ascii=False)
-            # A lone surrogate gets an answer as invalid UTF-8; as an escape it would be refused.
-            return text.encode("utf-8", "surrogatepass")
-    raise UserError(f"pair {index} is {pair!r:.80}. Give two strings: (premise, hypothesis).")
+    def _prediction(self, row: dict) -> Prediction:
+        self._labels = tuple(row["classes"])
+        return Prediction(row["label"], _probabilities(row), row["truncated"])
 
 
-def _prediction(row: dict) -> Prediction:
-    probabilities = zip(row["classes"], map(float, row["probabilities"]), strict=True)
-    return Prediction(row["label"], dict(probabilities), row["truncated"])
+def _batches(instances: Iterable[bytes], most: int) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for instance in instances:
+        if batch and (len(batch) == most or size + len(instance) > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(instance)
+        size += len(instance)
+    if batch:
+        yield batch
+
+
+def _instance(names: Sequence[str], texts: Sequence[object]) -> bytes:
+    text = json.dumps(dict(zip(names, texts, strict=True)), ensure_ascii=False)
+    # A lone surrogate gets an answer as invalid UTF-8; as an escape it would be refused.
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _probabilities(row: dict) -> dict[str, float]:
+    return dict(zip(row["classes"], map(float, row["probabilities"]), strict=True))
+
+
+def _classification(row: dict) -> Classification:
+    return Classification(row["label"], _probabilities(row), (row["label"],), row["truncated"])
+
+
+def _advice(status: int, signature: str) -> str:
+    if status in _TOO_MUCH_STATUSES:
+        return (
+            " (The server ran out of time or memory. Send less at once, or raise TF Serving's "
+            "rest_api_timeout_in_ms from its 30 seconds, and this client's timeout with it.)"
+        )
+    if status == 400 and signature == CLASSIFY_SIGNATURE_NAME:
+        return f" (Give {named('labels')}, or serve a model that was exported with labels.)"
+    return ""
 
 
 def _error_text(body: bytes) -> str:
