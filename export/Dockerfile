@@ -7,6 +7,7 @@
 ARG SERVING_VERSION=2.19.0
 FROM tensorflow/serving:${SERVING_VERSION}
 
+RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
 COPY models.config batching.config /etc/tfnli/
 RUN chmod -R a+rX /etc/tfnli
 USER nobody
@@ -14,8 +15,9 @@ USER nobody
 # gRPC and REST.
 EXPOSE 8500 8501
 
-# The server itself is process 1, without the base image's shell script around it.
-ENTRYPOINT ["tensorflow_model_server", \
+# The server has no handler for SIGTERM, and Linux drops such a signal for process 1. So tini is
+# process 1, and passes it on. Arguments of `docker run` after the image's name go to the server.
+ENTRYPOINT ["tini", "--", "tensorflow_model_server", \
     "--port=8500", \
     "--rest_api_port=8501", \
     "--model_config_file=/etc/tfnli/models.config", \
