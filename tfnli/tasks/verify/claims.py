@@ -1,0 +1,182 @@
+"""What each sentence of an answer asserts, worded so that it can be read on its own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tfnli.tasks.verify.markup import plain
+from tfnli.tasks.verify.relevance import Index, terms, words
+from tfnli.tasks.verify.results import Passage
+from tfnli.tasks.verify.sentences import sentence_spans
+from tfnli.tasks.verify.small_talk import announced, asserted, topic_of
+from tfnli.tasks.verify.sources import Statement, as_prefix, read_statements, with_stop
+
+_SHORT_ANSWER_WORDS = 12
+_MOST_QUESTION_WORDS = 50
+_MOST_ANTECEDENT_WORDS = 30  # a longer one would drown the sentence that refers to it
+_MOST_TOPIC_WORDS = 6  # of a heading that names what whole sentences are about
+
+_AUXILIARY = (
+    r"(?:is|are|was|were|am|has|have|had|do|does|did|can|cannot|could|will|would|shall|should|may"
+    r"|might|must|won)(?:n)?"
+)
+_YES_OR_NO = re.compile(
+    r"(?i)(?:yes|yeah|yep|no|nope|correct|true|false|(?:\w+ly|of course) not|not (?:really|at all))"
+    r" ?(?:[,.!:;—–]|- |$) *"
+)
+_AGREES = re.compile(r"(?i)(?:sure|of course|certainly|absolutely|definitely|no problem)\W*")
+_PRONOUN = r"(?:he|she|it|they|his|her|its|their|him|them)\b"
+_OPENS_WITH_PRONOUN = re.compile(
+    rf"(?i)(?:[^,]{{1,25}}, |(?:then|now|later|also|both of|all of) )?{_PRONOUN}(?! is \w+ (?:to|that)\b)"
+    rf"|(?:this|that|these|those|both) (?:{_AUXILIARY}|costs?|takes?|includes?|applies|lasts?)\b"
+)
+_NEGATED = re.compile(r"(?i)\b(?:not|never|no|avoid|except|exclu\w+|without|cannot)\b|n['’]t\b")
+_INTRODUCES_STEPS = re.compile(
+    r"(?i)(?:to|how|for|in order to|follow|if|when)\b|.*\b(?:steps|follows|following|below|ways)\W*$"
+)
+_SOURCES = re.compile(r"(?i)(?:sources?|references?|citations?)(?: used)?\W*")
+_NO_TOPIC = terms(
+    "answer summary overview key main important points steps notes details information facts "
+    "following conclusion brief quick short words question found need know guide list results"
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence of an answer.
+
+    Attributes:
+        hypothesis: what the model is to judge, or nothing if the sentence asserts nothing.
+        own: the part of it that the sentence itself says.
+        hints: other words that help to find its evidence.
+    """
+
+    passage: Passage
+    hypothesis: str = ""
+    own: str = ""
+    hints: str = ""
+
+
+def read_claims(answer: str, question: str | None, sources: Index) -> list[Claim]:
+    """Each sentence of an answer. `sources` tells a heading about them from a mere signpost."""
+    return list(_Reader(read_statements(answer), _last_question(question or ""), sources).claims())
+
+
+def _last_question(prompt: str) -> str:
+    """Users say other things around what they ask."""
+    sentences = [plain(prompt[start:end]) for start, end in sentence_spans(prompt)]
+    asked = [sentence for sentence in sentences if sentence.endswith("?")] or sentences[-1:]
+    text = " ".join(" ".join(asked[-2:]).split()[-_MOST_QUESTION_WORDS:])[-500:]
+    return text and text[0].upper() + text[1:] + "?" * text[-1].isalnum()
+
+
+def _has_verb(text: str) -> bool:
+    """Whether it seems to be a sentence. An inflected verb is neither its first nor last word."""
+    from lemminflect import getAllLemmas
+
+    said = words(text)
+    return any(re.fullmatch(_AUXILIARY, word) for word in said[1:]) or any(
+        word.endswith(("s", "ed")) and "VERB" in getAllLemmas(word) and not before[0].isdigit()
+        for before, word in zip(said, said[1:-1], strict=False)
+    )
+
+
+class _Reader:
+    def __init__(self, statements: list[Statement], question: str, sources: Index) -> None:
+        self._statements, self._question, self._sources = statements, question, sources
+        self._governing = {heading for each in statements for heading in each.headings}
+        self._antecedent = ""  # the last claim that did not lean on another
+
+    def claims(self) -> Iterator[Claim]:
+        for statement in self._statements:
+            text = self._asserted(statement)
+            if not text:
+                yield Claim(statement.passage)
+                continue
+            hypothesis = self._in_context(statement, text)
+            hints = f"{self._question} {statement.context}"
+            if _OPENS_WITH_PRONOUN.match(text):
+                hints += self._antecedent
+            else:
+                self._antecedent = hypothesis
+            yield Claim(statement.passage, hypothesis, text, hints)
+
+    def _asserted(self, statement: Statement) -> str:
+        if any(_SOURCES.fullmatch(heading.text) for heading in statement.headings[-1:]):
+            if statement.kind != "sentence" or not _has_verb(statement.text):
+                return ""
+        if len(self._statements) == 1 and _AGREES.fullmatch(statement.text):
+            if re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", self._question):
+                return "Yes."
+        text, refusal = asserted(statement.text)
+        if not text and (topic := topic_of(refusal)):
+            # A refusal is not honest if one sentence of the sources holds all that it misses.
+            return refusal if any(topic <= own for own in self._sources.terms) else ""
+        if text.endswith("?"):
+            if known := re.match(r"(?i)did you know(?: that)? (.+)\?", text):
+                return known[1]
+            # A lone, long question is no answer, but a title or a summary.
+            if len(self._statements) > 1 or re.search(r"(?i)\b(?:you|your|I)\b", text):
+                if not re.search(r"(?i)\bI\b|\byour?\b", text):
+                    self._question = text
+                return ""
+            return text * (len(text.split()) > _SHORT_ANSWER_WORDS)
+        if statement.kind == "heading" or announced(text) is not None:
+            return text * self._heading_asserts(statement, text)
+        return text
+
+    def _heading_asserts(self, heading: Statement, text: str) -> bool:
+        if _YES_OR_NO.match(text):
+            return True
+        if (subject := announced(text)) is not None:
+            return bool(re.search(r": \S", subject))
+        if _INTRODUCES_STEPS.match(text) or re.match(r"(?i)wh|\W*(?:step|part|option) \d", text):
+            return False
+        if text.endswith(":"):  # a clause that its list completes is checked with each item
+            unfinished = re.search(rf"(?i)\b(?:{_AUXILIARY}|includ\w+|not|to|of|for|as|by)\W*$", text)
+            return len(text.split()) > _MOST_TOPIC_WORDS and _has_verb(text) and not unfinished
+        if heading not in self._governing and not heading.passage.start and self._question:
+            return len(self._statements) == 1 and bool(terms(text) - _NO_TOPIC)
+        return (len(text.split()) > 3 and _has_verb(text)) or bool(re.match(r"\W?\d+\W? \w+$", text))
+
+    def _in_context(self, statement: Statement, text: str) -> str:
+        count = len(text.split())
+        is_fragment = text[0].islower() or not (
+            _has_verb(text) or statement.kind == "step" or count > _SHORT_ANSWER_WORDS
+        )
+        context = "".join(
+            as_prefix(self._topic(heading, text, is_fragment and statement.kind != "sentence"))
+            for heading in statement.headings[-2:]
+        )
+        text = with_stop(text.rstrip(":"))
+        if yes_or_no := _YES_OR_NO.match(text):
+            if self._question:
+                return f"{self._question} {text}"
+            return text[yes_or_no.end() :] or text
+        if statement.kind in ("row", "step") and not _OPENS_WITH_PRONOUN.match(text):
+            return context + as_prefix(statement.label) + text
+        leans = _OPENS_WITH_PRONOUN.match(text) or (count <= 8 and re.search(rf"\b{_PRONOUN}", text))
+        if leans and self._antecedent:
+            if len(self._antecedent.split()) <= _MOST_ANTECEDENT_WORDS:
+                return f"{self._antecedent} {text}"
+        elif not context and self._question and count <= _SHORT_ANSWER_WORDS:
+            if leans or (is_fragment and ": " not in text):
+                return f"{self._question} {text}"
+        return context + text
+
+    def _topic(self, heading: Statement, text: str, is_fragment: bool) -> str:
+        """As much of a heading as a claim under it depends on."""
+        said = asserted(heading.text)[0]
+        said = said if (subject := announced(said)) is None else subject
+        own = terms(said) - _NO_TOPIC
+        if said.endswith("?") or _YES_OR_NO.match(said):
+            return ""
+        if _NEGATED.search(said):
+            return said
+        if not own or re.match(r"(?i)(?:to|how|in order to)\b", said):
+            return ""
+        if is_fragment and said.endswith(":"):
+            return said
+        known = self._sources.unseen(own) * 2 < len(own)
+        fits = is_fragment or len(said.split()) <= _MOST_TOPIC_WORDS
+        return said * (known and fits and not own <= terms(text))

@@ -1,0 +1,206 @@
+"""What the model reads for a claim: a few of the sources' statements, however many they have."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tfnli.tasks.verify.claims import Claim
+from tfnli.tasks.verify.relevance import Index, refers_back, stem, terms, words
+from tfnli.tasks.verify.results import Passage
+from tfnli.tasks.verify.sources import Statement, as_prefix, read_statements, with_stop
+
+# Measure a change to these with benchmarks/verification.py, and choose on its tuning part.
+_WIDE_WORDS = 160
+_CLOSE_WORDS, _CLOSE_STATEMENTS = 70, 3
+_HINT = 0.3  # the weight of a term of the question, against one of the claim
+_RELATED = 0.4  # below this, a model's "contradiction" mostly means "about something else"
+_MOST_RIVALS = 2
+_LETTERS_A_WORD = 8  # for text with few spaces
+
+_CORRECTS = re.compile(
+    r"(?i)\b(?:correct(?:ion|ed)|errat(?:um|a)|update[d:]|edit:|amend\w+|revised|actually|in fact"
+    r"|no longer|now|changed|instead|mistake\w*|error|wrong\w*|incorrect\w*|supersede\w+"
+    r"|postponed|rescheduled|moved to|(?:raised|reduced|extended|increased|cut) to|as of|effective)"
+    r"(?!\w)"
+)
+_NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A premise, and the passages of it to show."""
+
+    premise: str
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What the model reads for one claim.
+
+    Attributes:
+        close: the few statements that hold the claim's words between them.
+        wide: those, with the next best and their neighbours.
+        rivals: statements that may correct the best one, each to be read alone.
+        related: whether the sources speak of the claim's subject at all.
+    """
+
+    close: Reading
+    wide: Reading
+    rivals: tuple[Reading, ...]
+    related: bool
+
+
+class Sources:
+    """The chunks of one document, read once for any number of claims."""
+
+    def __init__(self, chunks: Sequence[str]) -> None:
+        everything = [each for n, text in enumerate(chunks) for each in read_statements(text, n)]
+        self._order = {statement: n for n, statement in enumerate(everything)}
+        # A heading is found through what it governs, and a repeated statement is read once.
+        governing = {h for each in everything for h in each.headings if h.kind == "heading"}
+        distinct: dict[str, Statement] = {}
+        for each in everything:
+            if each not in governing:
+                distinct.setdefault(_searchable(each), each)
+        self._statements = list(distinct.values())
+        self.index = Index(list(distinct))
+
+    def readings(self, claim: Claim) -> Readings | None:
+        """None if the document has no words."""
+        if not self._statements:
+            return None
+        own, wanted = terms(claim.own), terms(claim.hypothesis)
+        weights = {t: _HINT * w for t, w in self.index.weights(terms(claim.hints)).items()}
+        order = self.index.varied(weights | self.index.weights(wanted), claim.hypothesis) or [0]
+        rivals = self._rivals(claim, order)
+        order = [n for n in order if n not in rivals]
+        cover = self._adding(order, wanted)
+        close = self._within(cover[:_CLOSE_STATEMENTS], _CLOSE_WORDS)
+        near = (n + step for step in (1, -1, 2, -2) for n in order[:3])
+        rest = itertools.chain(cover, order, near, range(min(len(self._statements), _WIDE_WORDS)))
+        wide = self._within((n for n in rest if n not in rivals), _WIDE_WORDS)
+        shown = [n for n in cover if n in wide] if self.index.weights(wanted) else wide
+        return Readings(
+            self._reading(close, close),
+            self._reading(wide, shown),
+            tuple(self._reading([n], [n]) for n in rivals),
+            any(self.index.relatedness(x, n) >= _RELATED for n in order for x in (own, wanted)),
+        )
+
+    def _adding(self, order: Sequence[int], wanted: frozenset[str]) -> list[int]:
+        """The best statement, and each later one that holds a term which is still missing."""
+        chosen = [order[0]]
+        for n in order[1:]:
+            wanted -= self.index.terms[chosen[-1]]
+            if wanted & self.index.terms[n]:
+                chosen.append(n)
+        return chosen
+
+    def _within(self, wanted: Iterable[int], room: float) -> list[int]:
+        """Those that fit in so many words, with their headings and antecedents. The first does."""
+        chosen: list[int] = []
+        read: set[Statement] = set()
+        for n in wanted:
+            if 0 <= n < len(self._statements) and n not in chosen:
+                new = {*self._statements[n].leans_on, self._statements[n]} - read
+                cost = sum(_size(each.in_full) for each in new)
+                if cost <= room or not chosen:
+                    chosen, read, room = [*chosen, n], read | new, room - cost
+        return chosen
+
+    def _rivals(self, claim: Claim, order: Sequence[int]) -> list[int]:
+        """Statements that may take back the best one, if that says what the claim says."""
+        wanted, best = terms(claim.hypothesis), self._statements[order[0]]
+        missing = wanted - self.index.terms[order[0]]
+        if len(missing) * 3 > len(wanted) or any(term[0].isdigit() for term in missing):
+            return []
+        corrections = [
+            n
+            for n in order[1:]
+            if _CORRECTS.search(self._statements[n].in_full)
+            and self.index.relatedness(wanted, n) >= _RELATED
+            and not _is_sibling(best, self._statements[n])
+        ]
+        if _CORRECTS.search(best.in_full):  # the claim is itself the correction
+            return [n for n in corrections if n > order[0]][:_MOST_RIVALS]
+        variants = [n for n in order[1:] if _differs_in_one_fact(best, self._statements[n])]
+        return list(dict.fromkeys(corrections + variants))[:_MOST_RIVALS]
+
+    def _reading(self, read: Sequence[int], shown: Sequence[int]) -> Reading:
+        def in_order(indices: Sequence[int], *, headings: bool) -> list[Statement]:
+            found = {x for n in indices for x in (self._statements[n], *self._statements[n].leans_on)}
+            if headings:
+                found |= {heading for each in found for heading in each.headings[-1:]}
+            return sorted(found, key=self._order.__getitem__)
+
+        passages = dict.fromkeys(each.passage for each in in_order(shown, headings=True))
+        return Reading(_premise(in_order(read, headings=False)), tuple(passages))
+
+
+def _searchable(statement: Statement) -> str:
+    """A statement is found by the words of its headings too, and by what its pronoun stands for."""
+    antecedents = statement.leans_on[:1] if statement.kind != "row" else ()
+    names = (" ".join(each.text.split()[:4]) for each in antecedents)
+    asked = (each.text for each in statement.leans_on[-1:] if each.text.endswith("?"))
+    return " ".join([*names, *asked, statement.in_full])
+
+
+def _size(text: str) -> float:
+    return max(len(words(text)), len(text) / _LETTERS_A_WORD)
+
+
+def _premise(statements: Sequence[Statement]) -> str:
+    """A line for each chunk or section. A paragraph's sentences share one mention of its heading."""
+    chunks = [list(x) for _, x in itertools.groupby(statements, lambda each: each.passage.chunk)]
+    # A pronoun whose antecedent was cut off must not seem to stand for another chunk's subject.
+    chunks.sort(key=lambda chunk: bool(chunk[0].leans_on) or not refers_back(chunk[0].text))
+    lines: list[str] = []
+    for chunk in chunks:
+        for before, each in itertools.pairwise([None, *chunk]):
+            if not before or before.headings != each.headings:
+                lines.append(each.in_full)
+            elif before.block == each.block:
+                lines[-1] += f" {with_stop(each.text)}"
+            elif each.kind == before.kind == "sentence":
+                lines.append(as_prefix(each.label) + with_stop(each.text))
+            else:
+                lines[-1] += f" {each.in_full}"
+    return "\n".join(lines)
+
+
+def _facts(statement: Statement) -> list[str]:
+    """Its terms in order, with "not" for any negation."""
+    text = _NEGATION.sub(" negated ", statement.text)
+    return [term for word in words(text) if (term := "not" if word == "negated" else stem(word))]
+
+
+def _is_sibling(stated: Statement, other: Statement) -> bool:
+    """Whether they are about two things of a kind: "Standard delivery", "Express delivery"."""
+    first, second = _facts(stated), _facts(other)
+    if len(first) < 3 or first[0] in second or first[1] not in second[1:]:
+        return False
+    qualifier = second[second.index(first[1], 1) - 1]
+    return qualifier not in terms(" ".join(_CORRECTS.findall(other.text)))
+
+
+def _differs_in_one_fact(stated: Statement, other: Statement) -> bool:
+    """Whether they say the same of the same thing, but for one number, negation or word.
+
+    Siblings differ in two places: in what they are about, and in what they say of it.
+    """
+    first, second = _facts(stated), _facts(other)
+    lost, gained = set(first) - set(second), set(second) - set(first)
+    elsewhere = stated.passage.chunk != other.passage.chunk
+    about_the_same = [(x.label, x.context, [y.text for y in x.leans_on]) for x in (stated, other)]
+    if about_the_same[0] != about_the_same[1] or first[:1] != second[:1]:
+        return False
+    if lost | gained == {"not"}:
+        return True
+    if len(lost) != 1 or len(gained) != 1 or {stated.kind, other.kind} & {"row", "step"}:
+        return False
+    if all(term[0].isdigit() for term in lost | gained):
+        # The number in "Gate 5 is closed" is part of a name.
+        return not re.match(r"(?i)(?:the |an? )?\w+ \d+ \w+ \w", stated.text)
+    return elsewhere or (stated.block != other.block and stated.kind == other.kind == "sentence")
