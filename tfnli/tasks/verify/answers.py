@@ -33,9 +33,9 @@ def claim_problem(claim: str) -> str | None:
         return _too_much("claim", len(claim), "characters", MAX_CLAIM_CHARACTERS, fix)
     if not any(map(str.isalnum, claim)):
         return f"the claim {claim!r:.40} has no words. Write it as one or more sentences."
-    if len(claim) > 2 * MAX_CLAIM_SENTENCES:
-        if (count := len(read_statements(claim))) > MAX_CLAIM_SENTENCES:
-            return _too_much("claim", count, "sentences", MAX_CLAIM_SENTENCES, fix)
+    count = len(read_statements(claim)) if len(claim) > 2 * MAX_CLAIM_SENTENCES else 0
+    if count > MAX_CLAIM_SENTENCES:
+        return _too_much("claim", count, "sentences", MAX_CLAIM_SENTENCES, fix)
     return None
 
 

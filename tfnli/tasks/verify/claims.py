@@ -1,5 +1,6 @@
 """What each sentence of an answer asserts, worded so that it can be read on its own."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,12 +28,14 @@ _YES_OR_NO = re.compile(
 _AGREES = re.compile(r"(?i)(?:sure|of course|certainly|absolutely|definitely|no problem)\W*")
 _PRONOUN = r"(?:he|she|it|they|his|her|its|their|him|them)\b"
 _OPENS_WITH_PRONOUN = re.compile(
-    rf"(?i)(?:[^,]{{1,25}}, |(?:then|now|later|also|both of|all of) )?{_PRONOUN}(?! is \w+ (?:to|that)\b)"
+    rf"(?i)(?:[^,]{{1,25}}, |(?:then|now|later|also|both of|all of) )?"
+    rf"{_PRONOUN}(?! is \w+ (?:to|that)\b)"
     rf"|(?:this|that|these|those|both) (?:{_AUXILIARY}|costs?|takes?|includes?|applies|lasts?)\b"
 )
 _NEGATED = re.compile(r"(?i)\b(?:not|never|no|avoid|except|exclu\w+|without|cannot)\b|n['’]t\b")
 _INTRODUCES_STEPS = re.compile(
-    r"(?i)(?:to|how|for|in order to|follow|if|when)\b|.*\b(?:steps|follows|following|below|ways)\W*$"
+    r"(?i)(?:to|how|for|in order to|follow|if|when)\b"
+    r"|.*\b(?:steps|follows|following|below|ways)\W*$"
 )
 _SOURCES = re.compile(r"(?i)(?:sources?|references?|citations?)(?: used)?\W*")
 _NO_TOPIC = terms(
@@ -77,7 +80,7 @@ def _has_verb(text: str) -> bool:
     said = words(text)
     return any(re.fullmatch(_AUXILIARY, word) for word in said[1:]) or any(
         word.endswith(("s", "ed")) and "VERB" in getAllLemmas(word) and not before[0].isdigit()
-        for before, word in zip(said, said[1:-1], strict=False)
+        for before, word in itertools.pairwise(said[:-1])
     )
 
 
@@ -102,12 +105,12 @@ class _Reader:
             yield Claim(statement.passage, hypothesis, text, hints)
 
     def _asserted(self, statement: Statement) -> str:
-        if any(_SOURCES.fullmatch(heading.text) for heading in statement.headings[-1:]):
-            if statement.kind != "sentence" or not _has_verb(statement.text):
-                return ""
-        if len(self._statements) == 1 and _AGREES.fullmatch(statement.text):
-            if re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", self._question):
-                return "Yes."
+        cited = any(_SOURCES.fullmatch(heading.text) for heading in statement.headings[-1:])
+        if cited and not (_has_verb(statement.text) and statement.text.endswith(".")):
+            return ""
+        closed = re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", self._question)
+        if closed and len(self._statements) == 1 and _AGREES.fullmatch(statement.text):
+            return "Yes."
         text, refusal = asserted(statement.text)
         if not text and (topic := topic_of(refusal)):
             # A refusal is not honest if one sentence of the sources holds all that it misses.
@@ -133,11 +136,15 @@ class _Reader:
         if _INTRODUCES_STEPS.match(text) or re.match(r"(?i)wh|\W*(?:step|part|option) \d", text):
             return False
         if text.endswith(":"):  # a clause that its list completes is checked with each item
-            unfinished = re.search(rf"(?i)\b(?:{_AUXILIARY}|includ\w+|not|to|of|for|as|by)\W*$", text)
+            unfinished = re.search(
+                rf"(?i)\b(?:{_AUXILIARY}|includ\w+|not|to|of|for|as|by)\W*$", text
+            )
             return len(text.split()) > _MOST_TOPIC_WORDS and _has_verb(text) and not unfinished
         if heading not in self._governing and not heading.passage.start and self._question:
             return len(self._statements) == 1 and bool(terms(text) - _NO_TOPIC)
-        return (len(text.split()) > 3 and _has_verb(text)) or bool(re.match(r"\W?\d+\W? \w+$", text))
+        return (len(text.split()) > 3 and _has_verb(text)) or bool(
+            re.match(r"\W?\d+\W? \w+$", text)
+        )
 
     def _in_context(self, statement: Statement, text: str) -> str:
         count = len(text.split())
@@ -155,13 +162,18 @@ class _Reader:
             return text[yes_or_no.end() :] or text
         if statement.kind in ("row", "step") and not _OPENS_WITH_PRONOUN.match(text):
             return context + as_prefix(statement.label) + text
-        leans = _OPENS_WITH_PRONOUN.match(text) or (count <= 8 and re.search(rf"\b{_PRONOUN}", text))
+        leans = _OPENS_WITH_PRONOUN.match(text) or (
+            count <= 8 and re.search(rf"\b{_PRONOUN}", text)
+        )
         if leans and self._antecedent:
             if len(self._antecedent.split()) <= _MOST_ANTECEDENT_WORDS:
                 return f"{self._antecedent} {text}"
-        elif not context and self._question and count <= _SHORT_ANSWER_WORDS:
-            if leans or (is_fragment and ": " not in text):
-                return f"{self._question} {text}"
+            return context + text
+        # After the first claim, a few words without a verb may still answer the question.
+        most = _SHORT_ANSWER_WORDS if not self._antecedent or statement.kind == "item" else 5
+        answers = leans or (is_fragment and ": " not in text)
+        if answers and not context and self._question and count <= most:
+            return f"{self._question} {text}"
         return context + text
 
     def _topic(self, heading: Statement, text: str, is_fragment: bool) -> str:

@@ -105,7 +105,11 @@ class Sources:
         for n in wanted:
             if 0 <= n < len(self._statements) and n not in chosen:
                 new = {*self._statements[n].leans_on, self._statements[n]} - read
-                cost = sum(_size(each.in_full) for each in new)
+                blocks = {(each.passage.chunk, each.block) for each in read}
+                cost = sum(
+                    _size(x.text if (x.passage.chunk, x.block) in blocks else x.in_full)
+                    for x in new
+                )
                 if cost <= room or not chosen:
                     chosen, read, room = [*chosen, n], read | new, room - cost
         return chosen
@@ -130,7 +134,9 @@ class Sources:
 
     def _reading(self, read: Sequence[int], shown: Sequence[int]) -> Reading:
         def in_order(indices: Sequence[int], *, headings: bool) -> list[Statement]:
-            found = {x for n in indices for x in (self._statements[n], *self._statements[n].leans_on)}
+            found = {
+                x for n in indices for x in (self._statements[n], *self._statements[n].leans_on)
+            }
             if headings:
                 found |= {heading for each in found for heading in each.headings[-1:]}
             return sorted(found, key=self._order.__getitem__)
@@ -152,7 +158,7 @@ def _size(text: str) -> float:
 
 
 def _premise(statements: Sequence[Statement]) -> str:
-    """A line for each chunk or section. A paragraph's sentences share one mention of its heading."""
+    """A line for each chunk or section. A paragraph has its heading once."""
     chunks = [list(x) for _, x in itertools.groupby(statements, lambda each: each.passage.chunk)]
     # A pronoun whose antecedent was cut off must not seem to stand for another chunk's subject.
     chunks.sort(key=lambda chunk: bool(chunk[0].leans_on) or not refers_back(chunk[0].text))

@@ -43,7 +43,8 @@ def score_claims(
 
     truth, scores = np.array(supported, bool), np.array([result.support for result in results])
     true_passed, false_passed = (
-        float(np.mean(scores[part] >= threshold)) if part.any() else None for part in (truth, ~truth)
+        float(np.mean(scores[part] >= threshold)) if part.any() else None
+        for part in (truth, ~truth)
     )
     report = {
         "examples": len(results),

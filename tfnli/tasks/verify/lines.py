@@ -22,7 +22,9 @@ _UNFINISHED = re.compile(
     r"(?:[,(&]|\w[-‐\u00ad]|\b(?:a|an|the|of|to|for|with|without|from|by|at|in|on|and|or|than|that"
     r"|as|if|is|are|was|were|be|not|never|no|must|may|shall|can|cannot|will|your|its|their|NOT))$"
 )
-KEY = re.compile(r"[*_]{0,2}(\w[^\s:.,!?]*(?: [^\s:.,!?]+){0,3}?)[*_]{0,2}:(?!\d|//)[*_]{0,2}\s*(?=\S)")
+KEY = re.compile(
+    r"[*_]{0,2}(\w[^\s:.,!?]*(?: [^\s:.,!?]+){0,3}?)[*_]{0,2}:(?!\d|//)[*_]{0,2}\s*(?=\S)"
+)
 _FULL_LINE = 0.75  # of the widest line nearby: a shorter one was ended on purpose
 _NARROWEST_PAGE, _WIDEST_PAGE = 40, 140  # in characters
 _MOST_CELL_WORDS = 5  # in the header of a table that is not markdown's
@@ -58,19 +60,20 @@ def read_lines(text: str) -> list[Line]:
     joined: list[Line] = []
     for n, line in enumerate(lines):
         if n and _wraps(text, lines[n - 1], line, lines[max(n - 4, 0) : n + 3]):
-            if joined[-1].kind != "heading":
-                joined[-1] = dataclasses.replace(joined[-1], end=line.end)
-                continue
-        joined.append(line)
+            joined[-1] = dataclasses.replace(joined[-1], end=line.end)
+        else:
+            joined.append(line)
     return joined
 
 
 def without_page_numbers(text: str) -> str:
     """A text of the same length, in which no page number interrupts a sentence."""
     return _LINE.sub(
-        lambda line: " " * len(line[1]) + line[0][len(line[1]) :]
-        if _PAGE_NUMBER.fullmatch(line[1].strip())
-        else line[0],
+        lambda line: (
+            " " * len(line[1]) + line[0][len(line[1]) :]
+            if _PAGE_NUMBER.fullmatch(line[1].strip())
+            else line[0]
+        ),
         text,
     )
 
@@ -137,7 +140,9 @@ def _delimited_rows(sources: Sequence[str]) -> Iterator[tuple[int, str]]:
             names = all(len(x.split()) <= _MOST_CELL_WORDS and not has_ended(x) for x in header)
             if width < 2 or not rows or not names:
                 continue
-            if delimiter == "," and (", " in sources[first] or re.search(r"\d,\d{3}", sources[first])):
+            if delimiter == "," and (
+                ", " in sources[first] or re.search(r"\d,\d{3}", sources[first])
+            ):
                 continue  # prose
             if width == 2 and (delimiter != "," or re.search(r"\d", header[1])):
                 # Keys and values, unless the first line is a header: it is read as a row too.
@@ -181,17 +186,23 @@ def _wraps(text: str, before: Line, line: Line, nearby: Sequence[Line]) -> bool:
     width = max(other.end - other.start for other in nearby)
     full = len(first) + len(second.split()[0]) >= _FULL_LINE * width
     if ended:  # the sentencizer decides, unless the paragraph or the item is over
-        return not line.opens and (before.kind == "text" or line.level > before.level) and (
-            full and width <= _WIDEST_PAGE and not KEY.match(first)
+        return (
+            not line.opens
+            and (before.kind == "text" or line.level > before.level)
+            and (full and width <= _WIDEST_PAGE and not KEY.match(first))
         )
     if _UNFINISHED.search(first) and not (line.opens and second[0].isupper()):
         # "Not covered by" goes on; a list's "Breakfast is not" does not occur.
-        return not re.fullmatch(r"(?i)(?:hi|hello|dear|\w+ regards|regards|thanks)\b.{0,30},", first)
+        return not re.fullmatch(
+            r"(?i)(?:hi|hello|dear|\w+ regards|regards|thanks)\b.{0,30},", first
+        )
     if second[0].islower():
         # Short lines that all start in lower case, and never end, are a list.
         prose = any(has_ended(text[x.start : x.end]) and text[x.end - 1] != ":" for x in nearby)
-        return not KEY.match(second) if not full else prose or width >= _NARROWEST_PAGE or (
-            first[0].isupper()
+        return (
+            not KEY.match(second)
+            if not full
+            else prose or width >= _NARROWEST_PAGE or (first[0].isupper())
         )
     if line.opens or KEY.match(second) or KEY.match(first):
         return False

@@ -24,7 +24,7 @@ _TAG = re.compile(
     r"(?i)</?(html|body|div|section|p|br|[ou]l|li|h[1-6]|table|thead|tbody|tr|t[dh]"
     r"|a|b|i|u|em|strong|span|code)(?:\s[^<>=]{1,40}=[^<>]{0,500})?\s?/?>"
 )
-_INLINE_TAGS = frozenset("a b i u em strong span code".split())
+_INLINE_TAGS = ("a", "b", "i", "u", "em", "strong", "span", "code")
 _QUOTE_MARKS = re.compile(r"(?m)^ {0,3}(?:> ?)++(?![\d$£€=])")  # "> 5 kg" is a quantity
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\x00]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
@@ -57,8 +57,10 @@ def _tag_as_markdown(found: re.Match[str]) -> str:
     if name in ("td", "th"):
         return ("|" if closes else "").ljust(size)
     if name == "br":
-        return " " * size if "|" in found.string[found.end() :][:200].partition("\n")[0] else (
-            "\n".rjust(size)
+        return (
+            " " * size
+            if "|" in found.string[found.end() :][:200].partition("\n")[0]
+            else ("\n".rjust(size))
         )
     if name in ("tr", "thead", "tbody"):
         return ("\n" if closes and name == "tr" else "").rjust(size)

@@ -10,7 +10,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-_OPENING = re.compile(r"""(?:\[\s{0,80})?\{\s{0,80}(["'])[^"'\n]{1,80}\1 ?:|\A\s*+"[^"\n]{1,80}": ?[\[{"\d]""")
+_OPENING = re.compile(
+    r"""(?:\[\s{0,80})?\{\s{0,80}(["'])[^"'\n]{1,80}\1 ?:|\A\s*+"[^"\n]{1,80}": ?[\[{"\d]"""
+)
 _TOKEN = re.compile(
     r"""(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^\s\[\]{},:][^\[\]{},:\n]*+)(?P<key>\s*+:)?"""
     r"|(?P<open>[\[{])|(?P<close>[\]}])",
@@ -80,7 +82,9 @@ def _read(text: str, start: int) -> tuple[list[Field], int]:
         if token["open"]:
             stack.append(_Open(keys, token.start(), token[0] == "[", top.is_list))
             if key and re.compile(r"\s*+[\]}]").match(text, token.end()):
-                fields.append(Field(keys, "none", key.start(), *token.span(), top.start, top.listed))
+                fields.append(
+                    Field(keys, "none", key.start(), *token.span(), top.start, top.listed)
+                )
         elif token["close"]:
             if len(stack) == 2 and text[start] in "[{":
                 return fields, token.end()

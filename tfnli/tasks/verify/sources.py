@@ -165,7 +165,9 @@ class _Outline:
         if line.kind == "row":
             for start, end in _row_parts(line.wording):
                 name = line.wording.partition(": ")[0][:100] if start else ""
-                yield self._statement(line, line.start, line.end, line.wording[start:end], "row", name)
+                yield self._statement(
+                    line, line.start, line.end, line.wording[start:end], "row", name
+                )
             return
         words = self._words(line)
         key = KEY.match(words)

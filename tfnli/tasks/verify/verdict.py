@@ -39,7 +39,9 @@ class Check:
         pairs = [self._pair(rival) for rival in self._rivals(answers)]
         return pairs + [(second, first) for first, second in pairs]
 
-    def result(self, answers: Answers, threshold: float, *, three_way: bool) -> SentenceVerification:
+    def result(
+        self, answers: Answers, threshold: float, *, three_way: bool
+    ) -> SentenceVerification:
         """The scores, once the model has answered both kinds of pairs."""
         support, supporting = self._support(answers)
         contradiction, against = self._contradiction(answers, support) if three_way else (None, ())
@@ -70,7 +72,9 @@ class Check:
         found = [(min(denied, 1 - support), self.readings.close.passages)]
         for rival in self._rivals(answers):
             premise, hypothesis = self._pair(rival)
-            there, back = (_denial(answers[x]) for x in ((premise, hypothesis), (hypothesis, premise)))
+            there, back = (
+                _denial(answers[x]) for x in ((premise, hypothesis), (hypothesis, premise))
+            )
             # A real contradiction holds in both directions. Most false alarms do not.
             found.append((there * (1 + 2 * back) / 3, rival.passages))
         return max(found, key=lambda each: each[0])
