@@ -45,27 +45,26 @@ def test_an_unrelated_sentence_is_no_contradiction():
     assert not found.evidence.contradiction
 
 
-def test_a_contradiction_in_one_direction_only_stays_below_the_threshold():
-    nli = scripted(lambda premise, _: DENIES if premise == DENIAL else NEITHER)
-    found = nli.verify(DENIAL, CLAIM)
-    assert found.verdict == "unsupported" and 0.3 < found.contradiction < 0.5
-    assert nli.verify(DENIAL, CLAIM, threshold=0.3).verdict == "contradicted"
+def test_a_rival_that_contradicts_in_one_direction_only_makes_no_conflict():
+    nli = scripted(lambda p, h: ENTAILS if h in p else DENIES if p == DENIAL else NEITHER)
+    found = nli.verify(f"{CLAIM} {DENIAL}", CLAIM)
+    assert found.verdict == "supported" and 0.3 < found.contradiction < 0.5
+    assert nli.verify(f"{CLAIM} {DENIAL}", CLAIM, threshold=0.3).verdict == "conflicting"
 
 
 def test_distant_sentences_support_a_claim_together():
     parts = ["Ana Ruiz designed the bridge.", "Work on it ended in 1932."]
     document = f"{parts[0]} {filler(30)} {parts[1]} {filler(30, 30)}"
-    nli = scripted(lambda premise, _: ENTAILS if premise == " ".join(parts) else NEITHER)
+    nli = scripted(lambda premise, _: ENTAILS if all(x in premise for x in parts) else NEITHER)
     found = nli.verify(document, "Ruiz designed a bridge where work ended in 1932.")
     assert found.verdict == "supported" and quotes(document, found.evidence.support) == parts
 
 
-def test_support_in_wholly_other_words_is_found_anywhere():
-    document = f"{filler(40)} Our firm dismissed everybody. {filler(40, 40)}"
-    nli = scripted(lambda premise, _: ENTAILS if "dismissed" in premise else NEITHER)
-    found = nli.verify(document, "The company sacked its staff.")
-    assert found.verdict == "supported"
-    assert quotes(document, found.evidence.support) == ["Our firm dismissed everybody."]
+def test_a_short_document_is_read_whole_so_that_support_in_other_words_is_found():
+    document = f"{filler(10)} Our firm dismissed everybody. {filler(10, 10)}"
+    nli = scripted(lambda *_: NEITHER)
+    nli.verify(document, "The company sacked its staff.")
+    assert document in [premise for premise, _ in nli.seen]
 
 
 def test_shared_words_alone_are_no_support():
@@ -80,13 +79,14 @@ def test_a_claim_is_as_strong_as_its_weakest_sentence():
     assert (found.verdict, found.support) == ("unsupported", found.sentences[1].support)
 
 
-def test_the_text_that_the_model_reads_grows_no_faster_than_the_document():
+@pytest.mark.parametrize("claim", ["The café sells bread.", "Café 5003 sells soup.", "Owls hoot."])
+def test_the_model_reads_no_more_of_a_document_that_is_ten_times_as_long(claim):
     read = []
     for count in (100, 1000):
         nli = scripted(judge)
-        nli.verify(filler(count), "The café sells bread.")
+        nli.verify(filler(count), claim)
         read.append(sum(len(premise + hypothesis) for premise, hypothesis in nli.seen))
-    assert 5 * read[0] < read[1] <= 10.1 * read[0]
+    assert 0 < read[1] <= 1.1 * read[0]
 
 
 def test_many_claims_get_the_answers_that_each_gets_alone():
@@ -115,7 +115,9 @@ def test_the_command_keeps_each_rows_fields_and_place(tmp_path, monkeypatch):
         *("document", "claim", "input_verdict"),
         *("support", "contradiction", "verdict", "evidence"),
     ]
-    assert first["evidence"]["contradiction"] == [{"text": DENIAL, "start": 0, "end": len(DENIAL)}]
+    assert first["evidence"]["contradiction"] == [
+        {"text": DENIAL, "start": 0, "end": len(DENIAL), "chunk": 0}
+    ]
     assert empty["support"] is None and "line 3: the document" in empty["error"]
     assert "line 4: the claim '?!' has no words" in wordless["error"]
     assert "2 rows could not be scored" in result.err

@@ -103,6 +103,7 @@ class _Outline:
             elif self._looks_like_heading(before, line, after):
                 # A first line that stands apart is the title of all that follows.
                 is_title = not before and after and after.opens and after.kind == "text"
+                is_title = is_title and not has_ended(self._words(after or line))
                 yield from self._heading(line, _PLAIN_HEADING - 0.5 * bool(is_title))
             else:
                 yield from self._body(line, after)
@@ -119,12 +120,15 @@ class _Outline:
         if has_ended(words) or words.endswith(",") or KEY.match(words):
             return False
         top = self._open[-1] if self._open else None
-        if top and top.rank >= _PLAIN_HEADING and not line.opens and after.kind == "text":
-            if not before or not has_ended(self._words(before)) or not top.has_text:
-                return False  # an item of a list without bullets
-        if top and top.rank >= _INDENTED and not (top.has_text or top.has_list):
-            return after.kind != "text"
-        return line.opens or after.kind != "text" or has_ended(self._words(before or line))
+        if after.kind != "text" or not before:
+            return True
+        # Otherwise it may be an item of a list without bullets.
+        if top and top.rank >= _INDENTED and not top.has_text:
+            return False
+        if before.kind != "text" or has_ended(self._words(before)):
+            return line.opens or before.kind != "heading"
+        following = self._words(after)
+        return line.opens and (not after.opens or has_ended(following) or ": " in following)
 
     def _heading(self, line: Line, rank: float) -> Iterator[Statement]:
         self._open = [each for each in self._open if each.rank < rank]
@@ -154,7 +158,8 @@ class _Outline:
     def _close(self, line: Line, rank: int, introduces: bool) -> None:
         self._open = [x for x in self._open if x.rank < rank + (line.kind == "text")]
         if self._open and (top := self._open[-1]).rank == rank:
-            if introduces or top.has_list or (top.has_text and line.opens):
+            moves_on = top.has_text and line.opens and has_ended(self._words(line))
+            if introduces or top.has_list or moves_on:
                 self._open.pop()
         if self._open:
             top = self._open[-1]
@@ -224,13 +229,13 @@ def _record_statements(text: str, chunk: int, fields: Sequence[Field]) -> Iterat
 
     def made(group: Sequence[Field], span: tuple[int, int], words: str, label: str) -> Statement:
         first = group[0]
-        leans_on = dict.fromkeys(filter(None, map(names.get, (fields[0].record, first.record))))
+        records = [first.record] if fields[0].listed else [fields[0].record, first.record]
+        leans_on = dict.fromkeys(filter(None, map(names.get, records)))
         passage = Passage(text[span[0] : span[1]], *span, chunk)
         kind: Kind = "sentence" if label else "row"
         statement = Statement(passage, words, kind, first.start, (), label, tuple(leans_on))
-        if not (first.listed and first.record == fields[0].record and first.keys[1:]):
-            if first.listed or first.record == fields[0].record:
-                names.setdefault(first.record, statement)
+        if first.listed or first.record == fields[0].record:
+            names.setdefault(first.record, statement)
         return statement
 
     def together(field: Field) -> object:
