@@ -1,6 +1,8 @@
 """Where caches live, and how a file or folder appears whole or not at all."""
 
 import contextlib
+import errno
+import fcntl
 import json
 import os
 import shutil
@@ -10,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from tfnli.errors import UserError
+
+_STAGED = ".staged-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_dir(name: str) -> Path:
@@ -23,27 +28,71 @@ def cache_dir(name: str) -> Path:
 @contextlib.contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a hidden name beside `path`. What is written there becomes `path` on success."""
-    staging = path.with_name(f".staged-{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
+    with staging_folder(path.parent, shown_as=path) as folder:
+        staging = folder / path.name
         yield staging
         for file in staging.rglob("*") if staging.is_dir() else [staging]:
             if file.is_file():
                 with file.open("rb+") as handle:
                     os.fsync(handle.fileno())
         staging.replace(path)
-    finally:
-        remove(staging)
+
+
+@contextlib.contextmanager
+def staging_folder(parent: Path, *, shown_as: Path | None = None) -> Iterator[Path]:
+    """Yield an empty hidden folder in `parent`, which is removed unless the block renames it.
+
+    What killed writers left in `parent` is cleared first. Errors name `shown_as`, or `parent`.
+    """
+    remove_staged(parent)
+    folder = parent / f"{_STAGED}{uuid.uuid4().hex[:12]}"
+    with naming(shown_as or parent, hidden=folder), contextlib.ExitStack() as stack:
+        stack.callback(remove, folder)
+        while not folder.exists():  # another writer may clear it before it is locked
+            folder.mkdir()
+            with contextlib.suppress(OSError):  # or the file system has no locks
+                stack.enter_context(_locked(folder, fcntl.LOCK_SH))
+        yield folder
 
 
 def remove_staged(folder: Path) -> None:
-    """Clear what a killed process left half-written in `folder`."""
-    for path in folder.glob(".staged-*"):
-        remove(path)
+    """Clear what killed processes left half-written in `folder`. A live one holds a lock."""
+    for path in folder.glob(f"{_STAGED}*"):
+        with contextlib.suppress(OSError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            remove(path)
+
+
+@contextlib.contextmanager
+def _locked(path: Path, how: int) -> Iterator[None]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def naming(path: Path, *, hidden: Path) -> Iterator[None]:
+    """Have a failure to write `hidden`, or a full disk, name `path`, which the user knows."""
+    try:
+        yield
+    except Exception as error:  # TensorFlow, safetensors and h5py each have their own kinds
+        text = str(error)
+        code = next((code for code in _NO_ROOM if os.strerror(code) in text), None)
+        if hidden.name not in text and (code is None or getattr(error, "filename", None)):
+            raise
+        if isinstance(error, OSError) and error.errno in errno.errorcode:
+            code = error.errno
+        if code and not isinstance(error, UserError):
+            raise OSError(code, os.strerror(code), str(path)) from None
+        text = text.replace(str(hidden / path.name), str(path)).replace(str(hidden), str(path))
+        raise (UserError if isinstance(error, UserError) else OSError)(text) from None
 
 
 def remove(path: Path) -> None:
     """Remove a file or a folder, if it is there."""
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
