@@ -124,7 +124,7 @@ def test_no_column_hides_another(save):
         ("premise,hypothesis\n", "no rows"),
         ("\n \n", "is empty"),
         ("premise,hypothesis\nПривет,b\n".encode("cp1251"), "line 2: not UTF-8.*--encoding"),
-        ("premise,hypothesis\na café,b\n".encode("mac_roman"), "line 2: not UTF-8.*--encoding"),
+        ("premise,hypothesis\n猫が座っている。,b\n".encode("cp932"), "line 2: .*--encoding=cp932"),
         ("premise,hypothesis\né,b\n".encode() + b"a\xff,b\n", "line 3: .*broken character"),
         (gzip.compress(b"premise,hypothesis\n" + b"a,b\n" * 99)[:-12], "cut short"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "is not text"),
@@ -134,6 +134,36 @@ def test_no_column_hides_another(save):
 def test_a_fault_is_reported_with_its_place_and_cause(content, message, save, triples):
     with pytest.raises(UserError, match=f"(?s)pairs.csv.*{message}"):
         triples(save(content))
+
+
+@pytest.mark.parametrize(
+    "text", ["£5", "é", "It’s", "½ × ¾", "Größe", "São João", "Miloš", "“a” – b"]
+)
+def test_western_text_is_read_rightly_at_any_depth(text, save, triples, caplog):
+    start = b"premise,hypothesis\n" + b"It rained all day and all night.,It is wet.\n" * 2000
+    assert triples(save(start + f"{text},b\n".encode()))[-1][0] == text
+    assert not caplog.text
+    mixed = start + f"{text},b\n".encode("cp1252") + "Zoë,b\n".encode()
+    assert [row[0] for row in triples(save(mixed))[-2:]] == [text, "Zoë"]
+    assert "line 2002: not UTF-8, so read as Windows-1252" in caplog.text
+
+
+def test_another_western_encoding_shows_in_the_warning(save, triples, caplog):
+    triples(save("premise,hypothesis\na café,b\n".encode("mac_roman")))
+    assert "'a cafŽ,b'" in caplog.text and "--encoding=mac_roman" in caplog.text
+
+
+@pytest.mark.parametrize("delimiter", ",;|\t")
+def test_the_delimiter_is_found_without_a_header(delimiter, save, triples):
+    rows = [("Late, cold, wet.", "It rained."), ("No.", "Yes; no"), ("One, two", "Three")]
+    path = save(as_text(rows[1:], rows[0], delimiter=delimiter))
+    assert triples(path, header=False) == [(*row, None) for row in rows]
+
+
+def test_excels_escape_for_a_carriage_return_is_not_text(save):
+    (pair,) = read_pairs(save('premise,hypothesis\n"One._x000D_\nTwo.",b_x0041_\n'))
+    assert pair.texts == ("One.\r\nTwo.", "b_x0041_")
+    assert pair.fields["premise"] == "One._x000D_\nTwo."
 
 
 def test_options_settle_what_cannot_be_detected(save, triples):

@@ -23,6 +23,8 @@ SAVED = {
     "lists": json.dumps(COLUMNS),
     "pandas columns": json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}),
     "pandas split": json.dumps({"columns": NAMES, "index": [0, 1], "data": ROWS}),
+    "a comma after the last item": "[\n" + "".join(f"{line},\n" for line in LINES) + "]",
+    "NaN for a missing label": json.dumps(OBJECTS, indent=1).replace(": null", ": NaN"),
     "utf-16": json.dumps(OBJECTS).encode("utf-16"),
 }
 
@@ -39,6 +41,12 @@ def test_an_array_larger_than_the_buffer_loses_no_item(save, triples):
     ]
     premises = [row[0] for row in triples(save(json.dumps(rows, indent=1), "pairs.json"))]
     assert premises == [row["premise"] for row in rows]
+
+
+def test_an_item_is_placed_at_the_line_where_it_opens(save):
+    rows = read_rows_to_predict(save("\n" + json.dumps(OBJECTS, indent=1), "pairs.json"))
+    places = [row.place.rpartition(".json, ")[2] for row in rows]
+    assert places == ["line 3, item 1", "line 8, item 2"]
 
 
 def test_a_label_may_be_absent_from_the_first_row(save, triples):

@@ -47,6 +47,11 @@ def test_the_sheet_with_pairs_is_found_below_its_title(workbook):
     assert pair.place.endswith("sheet 'data', row 5")
 
 
+def test_a_workbooks_escapes_become_their_characters(workbook):
+    (pair,) = read_pairs(workbook(data=[HEADER, ["a_x000D_\nb_x000b_", "_xD83D__xDE00_ x_1_"]]))
+    assert pair.texts == ("a\r\nb\v", "😀 x_1_")
+
+
 def test_the_user_chooses_between_sheets_with_pairs(workbook, triples):
     path = workbook(train=[HEADER, ["a", "b"]], dev=[HEADER, ["c", "d"]])
     with pytest.raises(UserError, match=r"(?s)'train', 'dev'.*--sheet"):

@@ -41,6 +41,22 @@ def test_a_stored_set_is_read_with_its_own_label_names(tfds, tmp_path, triples):
         triples("tfds:tiny_pairs:dev")
 
 
+def test_scitail_loses_no_row_to_an_open_quotation(tfds, save, monkeypatch, triples):
+    rows = ['"Ice floats\tA\tentails', "Rock sinks\tB\tneutral", 'Oil too."\tC\tneutral']
+    path = save("\n".join([*rows, "Air rises\tD\tentails\n"]), "train.tsv")
+    builder = type(tfds.builder("sci_tail"))
+    monkeypatch.setattr(
+        builder, "_split_generators", lambda self, _: {"train": self._generate_examples(path)}
+    )
+    assert sorted(triples("tfds:sci_tail:train"), key=lambda row: row[1]) == [
+        ("Ice floats", "A", "entailment"),
+        ("Rock sinks", "B", "non-entailment"),
+        ("Oil too.", "C", "non-entailment"),
+        ("Air rises", "D", "entailment"),
+    ]
+    assert builder(data_dir=path.parent).info.splits["train"].num_examples == 2
+
+
 def test_a_failed_download_says_what_to_do(tfds, monkeypatch, triples, capsys):
     def fail(*args, **kwargs):
         print("Downloading")

@@ -44,7 +44,7 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".tsv", ".xlsx"])
 def test_what_is_written_reads_back_the_same(suffix, tmp_path):
-    rows = [{"premise": ' "Zoë",\tsaid\r\nhe\x01', "hypothesis": "007", "note": "NA"}]
+    rows = [{"premise": ' "Zoë",\tsaid\r\nhe\x01', "hypothesis": "007", "note": "NA _x0001_"}]
     write_rows(rows, str(tmp_path / f"out{suffix}"))
     assert [pair.fields for pair in read_pairs(tmp_path / f"out{suffix}")] == rows
 

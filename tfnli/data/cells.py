@@ -27,8 +27,11 @@ def read_text(value: Any, role: str, column: str, *, verbatim: bool = False) -> 
     """A cell as text. `verbatim` lets any string pass, even a blank one."""
     if isinstance(value, bytes):
         value = value.decode("utf-8", "surrogateescape")
-    if verbatim and isinstance(value, str):
-        return str(value)
+    if isinstance(value, str):
+        # Excel's way to write a carriage return, which pandas and other converters leave in.
+        value = value.replace("_x000D_", "\r").replace("_x000d_", "\r")
+        if verbatim:
+            return value
     if is_blank(value):
         raise UserError(f"the {role} (column {column!r}) is empty. Fill it in or remove the row.")
     if isinstance(value, int | float) and not isinstance(value, bool):

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tfnli.data.columns import Columns, list_names, simplify
-from tfnli.data.labels import STANDARD_NAMES, THREE_WAY, canonical_label
+from tfnli.data.labels import STANDARD_NAMES, THREE_WAY, canonical_label, check_new_label
 from tfnli.data.options import ReadOptions
 from tfnli.data.tables import Table, is_blank
 from tfnli.errors import UserError, named
@@ -86,6 +86,7 @@ class LabelScheme:
             )
         text = spell(value)
         if text not in self.meanings:
+            check_new_label(text, self.meanings)
             before = self._dialect()
             self.notice(text)
             if self._dialect() != before:

@@ -4,11 +4,12 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tfnli.data.columns import list_names, simplify
+from tfnli.data.limits import MAX_LABEL_CHARACTERS, MAX_LABELS
 from tfnli.data.pairs import Pair
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 THREE_WAY = ("entailment", "neutral", "contradiction")
 TWO_WAY = ("entailment", "non-entailment")
@@ -49,12 +50,24 @@ def matching_classes(label: str, classes: Sequence[str]) -> tuple[bool, ...]:
     return tuple(merge_label(name) == label or name == merge_label(label) for name in classes)
 
 
+def check_new_label(label: str, earlier: Collection[str]) -> None:
+    """Refuse what can only be a column of ids or texts, before it fills the memory."""
+    if len(earlier) >= MAX_LABELS or len(label) > MAX_LABEL_CHARACTERS:
+        raise UserError(
+            f"the label {list_names([label])} goes past the limit of {MAX_LABELS:,} different "
+            f"labels, of {MAX_LABEL_CHARACTERS:,} characters each.\nName the column that holds "
+            f"the classes with {named('label_column')}."
+        )
+
+
 def label_set(pairs: Iterable[Pair]) -> tuple[str, ...]:
     """The classes of a new model: in the standard order for a standard set, else sorted."""
     counts: Counter[str] = Counter()
     places: dict[str, str] = {}
     for pair in pairs:
         if pair.label is not None:
+            if pair.label not in counts:
+                check_new_label(pair.label, counts)
             counts[pair.label] += 1
             places.setdefault(pair.label, f"{pair.place}: " if pair.place else "")
     if len(counts) < 2:
@@ -67,7 +80,7 @@ def label_set(pairs: Iterable[Pair]) -> tuple[str, ...]:
     if len(counts) > max(20, counts.total() // 2):
         raise UserError(
             f"nearly every row has a label of its own: {list_names(counts, 3)}\n"
-            "Name the column that holds the classes with --label_column."
+            f"Name the column that holds the classes with {named('label_column')}."
         )
     for label, count in reversed(counts.most_common()):
         if meant := _likely_meant(label, counts):
@@ -78,10 +91,10 @@ def label_set(pairs: Iterable[Pair]) -> tuple[str, ...]:
     if len({name for name in counts if name in STANDARD_NAMES}) > max(
         len(set(standard) & set(counts)) for standard in _STANDARD_SETS
     ):
+        merged = "entailment,non-entailment,neutral=non-entailment,contradiction=non-entailment"
         raise UserError(
             f"the data mixes label sets: {list_names(sorted(counts))}.\nRename them into one, as "
-            "in --label_names=entailment,non-entailment,neutral=non-entailment,"
-            "contradiction=non-entailment."
+            f"in {named('label_names', merged)}."
         )
     return tuple(sorted(counts))
 
@@ -94,6 +107,8 @@ def _likely_meant(label: str, counts: Counter[str]) -> str | None:
             continue
         if label.casefold().replace("_", " ") == other.casefold().replace("_", " "):
             return other
+        if other not in STANDARD_NAMES and counts[label] * 20 > counts[other]:
+            continue
         first, second = simplify(label), simplify(other)
         # "level1" and "level2" are close too, and so are "relevant" and "irrelevant".
         close = (
@@ -101,6 +116,6 @@ def _likely_meant(label: str, counts: Counter[str]) -> str | None:
             and re.findall(r"\d", first) == re.findall(r"\d", second)
             and difflib.SequenceMatcher(None, first, second).ratio() >= 0.8
         )
-        if close and (other in STANDARD_NAMES or counts[label] * 20 <= counts[other]):
+        if close:
             return other
     return None

@@ -1,48 +1,89 @@
-"""Standard input and other pipes, which can be read only once."""
+"""Standard input and other pipes, which can be read only once and may keep a reader waiting."""
 
 import io
-from collections.abc import Callable
-from typing import Any
+import queue
+import select
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+_Item = TypeVar("_Item")
+
+_BLOCK = 2**16
+_SHORTEST_READ = 64  # what is needed to tell a format and an encoding
+_MOMENT = 0.05  # seconds
+_END = object()
 
 
-class Pipe:
-    """A stream whose start can be read again."""
+class Pipe(io.RawIOBase):
+    """A stream whose start can be read again, and which knows when it would have to wait."""
 
-    def __init__(self, stream: Any, *, owned: bool = True) -> None:
-        self._stream = stream
-        self._owned = owned
-        self._start = bytearray()
-
-    def from_start(self, *, keep: bool) -> io.BufferedReader:
-        """A reader of all the bytes. With `keep`, those that it takes are there for the next."""
-        again = io.BytesIO(self._start)
-
-        def read(size: int) -> bytes:
-            if data := again.read(size):
-                return data
-            data = self._stream.read1(size)
-            if keep:
-                self._start += data
-            return data
-
-        return io.BufferedReader(Bytes(read))
-
-    def close(self) -> None:
-        """Close the stream, unless it is the process's own."""
-        if self._owned:
-            self._stream.close()
-
-
-class Bytes(io.RawIOBase):
-    """A function that returns up to so many bytes, as a stream."""
-
-    def __init__(self, read: Callable[[int], bytes]) -> None:
-        self._read = read
+    def __init__(self, stream: Any) -> None:
+        self._keep = False
+        self.stream = stream
+        self._data = bytearray()
+        self._position = 0
 
     def readable(self) -> bool:
+        """Always."""
         return True
 
+    def rewind(self, *, keep: bool) -> None:
+        """Go back to the start. With `keep`, that can be done once more."""
+        self._position, self._keep = 0, keep
+
+    def is_idle(self, seconds: float | None = 0.5) -> bool:
+        """Whether nothing is left to read, even after waiting so long."""
+        if self._position < len(self._data):
+            return False
+        try:
+            return not select.select([self.stream], [], [], seconds)[0]
+        except (OSError, ValueError):  # it is in memory
+            return False
+
     def readinto(self, buffer: Any) -> int:
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+        """Give a line at a time, so that none waits unseen in the buffer of a reader above."""
+        if self._position == len(self._data):
+            if not self._keep:
+                self._data, self._position = bytearray(), 0
+            self.is_idle(None)  # Python cannot exit while a thread waits inside sys.stdin
+            self._data += self.stream.read1(_BLOCK)
+        start, most = self._position, min(self._position + len(buffer), len(self._data))
+        self._position = self._data.find(b"\n", start + _SHORTEST_READ - 1, most) + 1 or most
+        buffer[: self._position - start] = self._data[start : self._position]
+        return self._position - start
+
+
+class Arrivals(Generic[_Item]):
+    """Takes in items in the background, so that those which have come need not wait for more."""
+
+    def __init__(self, items: Iterable[_Item], most: int) -> None:
+        """No more than `most` items are held."""
+        self._queue: queue.Queue[Any] = queue.Queue(most)
+        self._ended = False
+        self._error: Exception | None = None
+        threading.Thread(target=self._receive, args=(items,), daemon=True).start()
+
+    def now(self) -> Iterator[_Item]:
+        """Wait for one item, then yield it and those that are there or come within a moment."""
+        deadline = None
+        while not self._ended:
+            try:
+                item = self._queue.get(timeout=deadline and max(deadline - time.monotonic(), 0))
+            except queue.Empty:
+                return
+            self._ended = item is _END
+            if not self._ended:
+                deadline = deadline or time.monotonic() + _MOMENT
+                yield item
+        if self._error and deadline is None:  # not before the items above it are answered
+            raise self._error
+
+    def _receive(self, items: Iterable[_Item]) -> None:
+        try:
+            for item in items:
+                self._queue.put(item)
+        except Exception as error:
+            self._error = error
+        self._queue.put(_END)

@@ -1,7 +1,6 @@
 """From a table's records to rows: which columns are read, and what their cells mean."""
 
 import functools
-import itertools
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from tfnli.data.cells import read_document, read_supported, read_text
 from tfnli.data.columns import Columns, choose_columns, find_column, list_names
 from tfnli.data.label_schemes import LabelScheme
+from tfnli.data.limits import take
 from tfnli.data.options import ReadOptions
 from tfnli.data.pairs import BadRow, Pair, TextRow
 from tfnli.data.tables import Record, Table, is_blank
@@ -116,7 +116,7 @@ class RowReader:
 
     def _look_ahead(self, most: int) -> Iterator[Record]:
         yield from list(self._ahead)
-        for record in itertools.islice(self._table.records, most):
+        for record in take(self._table.records, most):
             self._ahead.append(record)
             yield record
 

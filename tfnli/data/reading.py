@@ -1,5 +1,6 @@
 """Stream a source's rows: sentence pairs, texts, or documents with claims."""
 
+import contextlib
 import dataclasses
 import itertools
 import logging
@@ -123,7 +124,7 @@ def row_kind(source: Source, options: ReadOptions = _DEFAULTS) -> str:
     found = set()
     for kind in KINDS if options.header else ():
         try:
-            with open_table(source, options.of_kind(kind), keep=True) as table:
+            with _quietly(), open_table(source, options.of_kind(kind), keep=True) as table:
                 reader = RowReader(table, options.of_kind(kind), labelled=True)
         except UserError:
             continue
@@ -136,6 +137,18 @@ def row_kind(source: Source, options: ReadOptions = _DEFAULTS) -> str:
         if kind == "claims" and {"claim", "supported"} & set(map(simplify, reader.names)):
             return kind
     return "texts" if "texts" in found and "pairs" not in found else "pairs"
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """What there is to say about a file is said once, when it is read."""
+    package = logging.getLogger("tfnli.data")
+    level = package.level
+    package.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        package.setLevel(level)
 
 
 def _as_pair(row: TextRow) -> Pair:

@@ -8,6 +8,7 @@ import itertools
 import os
 import re
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from tfnli.data.formats.objects import read_objects
 from tfnli.data.formats.parquet import read_parquet
 from tfnli.data.formats.tfds import read_tfds
 from tfnli.data.formats.xlsx import read_xlsx
+from tfnli.data.limits import MAX_EMPTY_ROWS, MAX_ROW_CHARACTERS, MAX_WORKBOOK_BYTES, TOO_MUCH_SPACE
 from tfnli.data.options import ReadOptions
 from tfnli.data.pipes import Pipe
 from tfnli.data.samples import sample_path
@@ -36,6 +38,7 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip",
 }
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*(["}]|$)|$)')
+_NO_DATA = re.compile(r'[\s,;|"\[\]]*+')
 
 _kept: dict[Any, Pipe] = {}  # pipes that were looked into, for their next reader
 
@@ -46,7 +49,8 @@ def open_table(
 ) -> Iterator[Table]:
     """Open a source, for as long as its records are being read.
 
-    `labelled` says whether tuples end in a label. `keep` lets a pipe be opened once more.
+    With `labelled`, tuples end in a label. Without it someone awaits each row's answer, so a
+    pipe's layout is told from the lines that have come. `keep` lets a pipe be opened once more.
     """
     if not isinstance(source, str | os.PathLike):
         yield read_objects(source, options, labelled=labelled)
@@ -57,12 +61,13 @@ def open_table(
         return
     with contextlib.ExitStack() as stack:
         stream = _open_bytes(name, stack, keep)
+        pipe = stream.raw if isinstance(stream.raw, Pipe) and not labelled else None
         name = "standard input" if name == "-" else name
         try:
             gzipped = stream.peek(2).startswith(b"\x1f\x8b")
             if gzipped:
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            table = _read_stream(stream, name, options, stack)
+            table = _read_stream(stream, name, options, stack, pipe)
             if gzipped:
                 table.facts["compression"] = "gzip"
             yield table
@@ -72,18 +77,27 @@ def open_table(
             ) from None
 
 
+def is_pipe(name: str) -> bool:
+    """Whether DATA names standard input, or anything else that is written as it is read."""
+    path = Path(name).expanduser()
+    return name == "-" or (path.exists() and not path.is_file() and not path.is_dir())
+
+
 def _open_bytes(name: str, stack: contextlib.ExitStack, keep: bool) -> Any:
+    if not is_pipe(name):
+        return stack.enter_context(_locate(name).open("rb"))
     key = sys.stdin if name == "-" else name
     pipe = _kept.pop(key, None)
     if pipe is None:
-        if name != "-" and (path := _locate(name)).is_file():
-            return stack.enter_context(path.open("rb"))
-        pipe = Pipe(sys.stdin.buffer, owned=False) if name == "-" else Pipe(path.open("rb"))
+        pipe = Pipe(sys.stdin.buffer if name == "-" else _locate(name).open("rb"))
+    pipe.rewind(keep=keep)
     if keep:
         _kept[key] = pipe
-    else:
-        stack.callback(pipe.close)
-    return pipe.from_start(keep=keep)
+    elif name != "-":
+        stack.enter_context(pipe.stream)
+    reader = io.BufferedReader(pipe)
+    stack.callback(reader.detach)  # or it would close the pipe
+    return reader
 
 
 def _locate(name: str) -> Path:
@@ -104,7 +118,7 @@ def _locate(name: str) -> Path:
 
 
 def _read_stream(
-    stream: Any, name: str, options: ReadOptions, stack: contextlib.ExitStack
+    stream: Any, name: str, options: ReadOptions, stack: contextlib.ExitStack, pipe: Pipe | None
 ) -> Table:
     magic = stream.peek(4)[:4]
     if magic in _OTHER_FORMATS:
@@ -112,7 +126,7 @@ def _read_stream(
     if magic in (b"PAR1", b"PK\x03\x04"):
         # Both formats keep their index at the end.
         if isinstance(stream, gzip.GzipFile) or not stream.seekable():
-            stream = io.BytesIO(stream.read())
+            stream = stack.enter_context(_on_disk(stream, name))
         if magic == b"PAR1":
             return read_parquet(stream, name)
         return stack.enter_context(read_xlsx(stream, name, options))
@@ -120,7 +134,7 @@ def _read_stream(
     facts: dict[str, str] = {}
     lines = decode_lines(stream, name, options.encoding, facts)
     stack.callback(lines.close)
-    numbered = _content(enumerate(lines, 1))
+    numbered = _content(_limit_space(lines, name))
     first = next(numbered, None)
     if first is None:
         raise UserError(f"{name} is empty.")
@@ -128,7 +142,31 @@ def _read_stream(
     rest = itertools.chain([first], numbered)
     if not options.delimiter and (named_json or _JSON_START.match(first[1])):
         return read_json(rest, name, options, facts)
-    return read_delimited(rest, name, options, facts)
+    return read_delimited(rest, name, options, facts, pipe)
+
+
+@contextlib.contextmanager
+def _on_disk(stream: Any, name: str) -> Iterator[Any]:
+    with tempfile.TemporaryFile() as file:
+        while block := stream.read(2**20):
+            file.write(block)
+            if file.tell() > MAX_WORKBOOK_BYTES and isinstance(stream, gzip.GzipFile):
+                raise UserError(f"{name} unpacks to more than the limit of 1 GiB. Unpack it first.")
+        file.seek(0)
+        yield file
+
+
+def _limit_space(lines: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
+    """Number the lines, and refuse an endless run of them that holds nothing."""
+    last_data = size = 0
+    for number, line in enumerate(lines, 1):
+        if _NO_DATA.fullmatch(line):
+            size += len(line)
+            if size > MAX_ROW_CHARACTERS or number - last_data > MAX_EMPTY_ROWS:
+                raise UserError(f"{name}, line {last_data + 1}: {TOO_MUCH_SPACE}")
+        else:
+            last_data, size = number, 0
+        yield number, line
 
 
 def _content(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:

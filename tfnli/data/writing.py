@@ -23,7 +23,7 @@ _SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 # Valid inside a JSON string, but not UTF-8, or a line break to some readers.
 _UNSAFE_IN_JSON = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
-_UNSAFE_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_UNSAFE_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _HARMLESS = re.compile(r"-|[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 
@@ -40,11 +40,8 @@ def write_rows(rows: Iterable[Mapping[str, Any]], output: str | None) -> None:
             print(_to_json(row), flush=True)
         return
 
-    path = Path(output).expanduser()
+    path = output_path(output)
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES or path.is_dir():
-        raise UserError(f"cannot write {output}: name a file that ends in {', '.join(_SUFFIXES)}.")
-    path.parent.mkdir(parents=True, exist_ok=True)
     with staged(path) as staging, staging.open("wb") as file:
         if suffix == ".jsonl":
             file.writelines(f"{_to_json(row)}\n".encode() for row in rows)
@@ -57,6 +54,15 @@ def write_rows(rows: Iterable[Mapping[str, Any]], output: str | None) -> None:
                 _write_xlsx(table, file)
             else:
                 _write_delimited(table, file, "," if suffix == ".csv" else "\t")
+
+
+def output_path(output: str) -> Path:
+    """The file that `write_rows` would write, in a folder that exists."""
+    path = Path(output).expanduser()
+    if path.suffix.lower() not in _SUFFIXES or path.is_dir():
+        raise UserError(f"cannot write {output}: name a file that ends in {', '.join(_SUFFIXES)}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _plain(value: Any) -> Any:

@@ -1,18 +1,20 @@
 """CSV, TSV and their relatives."""
 
 import csv
+import dataclasses
 import itertools
 import logging
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tfnli.data.formats.grid import Header, Row, find_header, name_cells
 from tfnli.data.formats.tsv_quoting import guess_quoting
-from tfnli.data.limits import MAX_ROW_CHARACTERS, MAX_ROWS_ABOVE_HEADER, ROW_TOO_LONG
+from tfnli.data.limits import MAX_ROW_CHARACTERS, MAX_ROWS_ABOVE_HEADER, ROW_TOO_LONG, take
 from tfnli.data.options import DELIMITERS, ReadOptions
+from tfnli.data.pipes import Pipe
 from tfnli.data.tables import Table
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 logger = logging.getLogger(__name__)
 
@@ -21,17 +23,34 @@ _ONE_COLUMN = "\x1f"  # stands in as the delimiter where commas and tabs are tex
 
 
 def read_delimited(
-    lines: Iterator[tuple[int, str]], name: str, options: ReadOptions, facts: dict[str, str]
+    lines: Iterator[tuple[int, str]],
+    name: str,
+    options: ReadOptions,
+    facts: dict[str, str],
+    pipe: Pipe | None,
 ) -> Table:
-    """Read numbered lines as a table, finding its delimiter, header and quoting."""
+    """Read numbered lines as a table, finding its delimiter, header and quoting.
+
+    If they come from `pipe`, no decision waits for lines that have not been sent.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS + 2))
     lines = _within_limit(lines, name)
+
+    def ahead(most: int) -> Iterator[tuple[int, str]]:
+        return take(
+            iter(lambda: None if pipe and pipe.is_idle() else next(lines, None), None), most
+        )
+
     head = [next(lines)]
     delimiter, header = _find_layout(head, options)
     if not (header.certain and header.start) or head[0][1].count('"') % 2:
-        head += itertools.islice(lines, MAX_ROWS_ABOVE_HEADER)
+        head += ahead(MAX_ROWS_ABOVE_HEADER)
         head = _join_wrapped_header(head, options)
         delimiter, header = _find_layout(head, options)
+    if delimiter is None:
+        # The lines of one text each may well have commas, so there only a header counts.
+        delimiter = _sniff(head[:1] if options.header and len(options.roles) == 1 else head)
+        _, header = _find_layout(head, dataclasses.replace(options, delimiter=delimiter))
 
     title = {value: key for key, value in DELIMITERS.items()}.get(delimiter, repr(delimiter))
     facts["format"] = "one text a line" if delimiter == _ONE_COLUMN else f"{title}-separated text"
@@ -44,8 +63,10 @@ def read_delimited(
 
     quoted_header = header_line.startswith('"') or f'{delimiter}"' in header_line
     splitter = _Splitter(
-        itertools.chain(head[header.start :], lines),
+        head[header.start :],
+        lines,
         name,
+        ahead=ahead,
         delimiter=delimiter,
         quoting=options.quoting or ("csv" if delimiter != "\t" or quoted_header else None),
         # In "a, b, c" the spaces belong to the delimiter.
@@ -53,7 +74,7 @@ def read_delimited(
         header=header.names,
         facts=facts,
     )
-    surplus = f"Put quotation marks around text that holds a {title}, or set --quoting."
+    surplus = f"Put quotation marks around text that holds a {title}, or set {named('quoting')}."
     records = name_cells(splitter.rows(), header.names, surplus=surplus)
     # SciTail's TSV has no header, and never spells `entails` as `entailment`.
     endings = {line.rstrip().rpartition("\t")[2] for _, line in head if line.strip()}
@@ -79,34 +100,32 @@ def _join_wrapped_header(
     return [joined, *head[count:]] if header.certain and header.start else head
 
 
-def _find_layout(head: Sequence[tuple[int, str]], options: ReadOptions) -> tuple[str, Header]:
+def _find_layout(
+    head: Sequence[tuple[int, str]], options: ReadOptions
+) -> tuple[str | None, Header]:
+    """The delimiter that brings out the columns' names, if one does, and the header."""
     lines = [line[:100_000].rstrip("\r\n") for _, line in head]
-    if len(options.roles) == 1 and not options.delimiter and _is_one_column(lines, options):
-        return _ONE_COLUMN, _header_by(_ONE_COLUMN, lines, options)
-    guesses = []
-    for delimiter in [options.delimiter] if options.delimiter else DELIMITERS.values():
-        rows = [_split_roughly(line, delimiter) for line in lines]
-        header = find_header(rows, options)
-        if header.certain and (options.delimiter or len(header.names) > 1):
+    if options.delimiter:
+        return options.delimiter, _header_by(options.delimiter, lines, options)
+    # With no header, a line is one text unless the user counts further columns.
+    alone = not options.header and options.named_columns in ((None,), ("1",))
+    alone &= not options.label_column
+    for delimiter in DELIMITERS.values():
+        header = _header_by(delimiter, lines, options)
+        if header.certain and len(header.names) > 1:
             return delimiter, header
-        width = len(header.names)
-        fitting = sum(len(row) == width > 1 for row in rows)
-        guesses.append((fitting, delimiter, header))
-    _, delimiter, header = max(guesses, key=lambda guess: guess[0])
-    return delimiter, header
+        alone |= header.certain
+    return _ONE_COLUMN if alone else None, _header_by(_ONE_COLUMN, lines, options)
 
 
-def _is_one_column(lines: Sequence[str], options: ReadOptions) -> bool:
-    if not options.header:
-        return options.named_columns in ((None,), ("1",))
-    # Names are compared without punctuation, so ",text" would pass for one column.
-    headers = [_header_by(delimiter, lines, options) for delimiter in DELIMITERS.values()]
-    if widths := {len(header.names) for header in headers if header.certain}:
-        return widths == {1}
-    filled = [line for line in lines if line.strip()]
-    return all(
-        sum(mark in line for line in filled) < 0.8 * len(filled) for mark in DELIMITERS.values()
-    )
+def _sniff(head: Sequence[tuple[int, str]]) -> str:
+    import clevercsv
+
+    sample = "".join(line for _, line in head)[:30_000]
+    # Sentences are full of commas, but hardly ever hold a tab.
+    candidates = ["\t"] if "\t" in head[0][1] else list(DELIMITERS.values())
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    return (dialect and dialect.delimiter) or _ONE_COLUMN
 
 
 def _header_by(delimiter: str, lines: Sequence[str], options: ReadOptions) -> Header:
@@ -126,9 +145,11 @@ class _Splitter:
 
     def __init__(
         self,
+        first: Sequence[tuple[int, str]],
         lines: Iterator[tuple[int, str]],
         name: str,
         *,
+        ahead: Callable[[int], Iterator[tuple[int, str]]],
         delimiter: str,
         quoting: str | None,
         padded: bool,
@@ -136,7 +157,8 @@ class _Splitter:
         facts: dict[str, str],
     ) -> None:
         self._lines = lines
-        self._ahead: deque[tuple[int, str]] = deque()
+        self._read_ahead = ahead
+        self._ahead = deque(first)
         self._name = name
         self._delimiter = delimiter
         self._quoting = quoting
@@ -152,7 +174,7 @@ class _Splitter:
             place = f"{self._name}, line {number}"
             # Up to its first quotation mark, a file reads the same with and without quoting.
             if '"' in line and self._quoting is None:
-                self._ahead.extend(itertools.islice(self._lines, _LINES_TO_GUESS_QUOTING))
+                self._ahead.extend(self._read_ahead(_LINES_TO_GUESS_QUOTING))
                 sample = line + "".join(text for _, text in self._ahead)
                 self._quoting = self._facts["quoting"] = guess_quoting(sample, self._header, place)
             if '"' in line and self._quoting == "csv":
@@ -189,7 +211,7 @@ class _Splitter:
             self._ahead.extendleft(reversed(continuation))
             problem = (
                 "a cell opens with a quotation mark and does not end with one. Wrap the cell in "
-                'quotation marks and double those inside it (""), or pass --quoting=none if they '
-                "are all part of the text."
+                'quotation marks and double those inside it (""), or pass '
+                f"{named('quoting', 'none')} if they are all part of the text."
             )
             return Row(self._split(line), place, problem)

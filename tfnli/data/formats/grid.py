@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from tfnli.data.columns import has_text_columns
 from tfnli.data.labels import THREE_WAY, TWO_WAY, canonical_label
+from tfnli.data.limits import MAX_CELLS
 from tfnli.data.options import ReadOptions
 from tfnli.data.tables import Record, is_blank, unique_names
+from tfnli.errors import UserError
 
 logger = logging.getLogger(__name__)
 
@@ -76,6 +78,11 @@ def name_cells(
     width = max((n for n, name in enumerate(header, 1) if name), default=0)
     glue_votes = names[-1:] == ["gold_label"] and "label1" in names
     for cells, place, problem, deliberate in rows:
+        if len(cells) > MAX_CELLS:
+            raise UserError(
+                f"{place}: the row has more than the limit of {MAX_CELLS:,} cells. Write one row "
+                "a line."
+            )
         if all(map(is_blank, cells)) and not deliberate:
             continue
         if list(cells) == header:

@@ -2,9 +2,13 @@
 
 import itertools
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
+
+import json_stream
+from json_stream.base import StreamingJSONList, StreamingJSONObject
+from json_stream.select_tokenizer import default_tokenizer
+from json_stream.tokenizer import TokenType
 
 from tfnli.data.columns import has_text_columns, list_names
 from tfnli.data.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS, ROW_TOO_LONG
@@ -13,7 +17,8 @@ from tfnli.data.tables import Record, Table, unique_names
 from tfnli.errors import UserError
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels."
-_NOT_SPACE = re.compile(r"\S")
+_PIECE = 2**13
+_COMMA = (TokenType.OPERATOR, ",")
 
 
 def _keep_repeated_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -45,10 +50,7 @@ def read_json(
         is_lines = len(head) > 1 and head[1][1].startswith("{") and not first.endswith("[")
     lines = itertools.chain(head, lines)
     facts["format"] = "JSON lines" if is_lines else "JSON array" if is_array else "JSON"
-    if is_lines:
-        records = _read_lines(lines, name)
-    else:
-        records = _Document(lines, name, first_line=head[0][0]).records()
+    records = _read_lines(lines, name) if is_lines else _Document(lines, name).records()
     return Table(name, _unwrap_all(records, options), facts)
 
 
@@ -61,7 +63,7 @@ def _read_lines(lines: Iterator[tuple[int, str]], name: str) -> Iterator[Record]
     for number, line in lines:
         place = f"{name}, line {number}"
         if len(line) > MAX_ROW_CHARACTERS:
-            raise UserError(f"{place}: {ROW_TOO_LONG} Write one pair a line.")
+            raise UserError(f"{place}: {ROW_TOO_LONG} Write one row a line.")
         if _is_filler(text := line.strip()):
             continue
         try:
@@ -105,78 +107,60 @@ def _is_too_deep(value: Any) -> bool:
 class _Document:
     """Streams the items of top-level arrays, and top-level objects, however they are indented."""
 
-    def __init__(self, lines: Iterator[tuple[int, str]], name: str, *, first_line: int) -> None:
+    def __init__(self, lines: Iterator[tuple[int, str]], name: str) -> None:
         self._lines = lines
-        self._name = name
-        self._text = ""
-        self._position = 0
-        self._line = first_line
+        self._name = self._place = name
+        self._size = 0  # of the value being read
+        self._fault: Exception | None = None
 
     def records(self) -> Iterator[Record]:
         items = itertools.count(1)
-        while character := self._peek():
-            if character != "[":
-                yield self._read_value("")
-                continue
-            self._advance(self._position + 1)
-            while (character := self._peek()) != "]":
-                if not character:
-                    raise UserError(
-                        f"{self._name} ends before its array is closed with ]. It may be cut "
-                        "short: copy or save it again."
-                    )
-                yield self._read_value(f", item {next(items)}")
-                if self._peek() == ",":
-                    self._advance(self._position + 1)
-            self._advance(self._position + 1)
+        try:
+            for value in json_stream.load_many(self._text(), tokenizer=_without_commas):
+                is_array = isinstance(value, StreamingJSONList)
+                for item in value if is_array else [value]:
+                    place = f"{self._place}, item {next(items)}" if is_array else self._place
+                    yield _record(_whole(item), "", place)
+                    self._size = 0
+        except RecursionError:
+            raise UserError(f"{self._place}: {_TOO_DEEP}") from None
+        except (ValueError, OSError) as error:
+            fix = "It may be cut short: copy it again" if "end of file" in str(error) else "Fix it"
+            invalid = UserError(f"{self._place}: not valid JSON ({str(error)[:200]}). {fix}.")
+            raise self._fault or invalid from None
 
-    def _advance(self, position: int) -> None:
-        self._line += self._text.count("\n", self._position, position)
-        self._position = position
+    def _text(self) -> Iterator[str]:
+        """Never more than a line at a time, so that the parser's place is known."""
+        try:
+            for number, line in self._lines:
+                self._place = f"{self._name}, line {number}"
+                for start in range(0, len(line), _PIECE):
+                    yield (piece := line[start : start + _PIECE])
+                    self._size += len(piece)
+                    if self._size > MAX_ROW_CHARACTERS:
+                        raise UserError(
+                            f"{self._place}: {ROW_TOO_LONG} Save the rows as one array, or one "
+                            "row a line."
+                        )
+        except Exception as error:  # the parser would report it as one of its own
+            self._fault = error
+            raise OSError from None
 
-    def _read_more(self) -> bool:
-        """At least double what is held, so that a long value is parsed only a few times."""
-        pieces = [self._text[self._position :]]
-        wanted = max(len(pieces[0]), 2**16)
-        while wanted > 0 and (numbered := next(self._lines, None)):
-            pieces.append(numbered[1])
-            wanted -= len(numbered[1])
-        self._text, self._position = "".join(pieces), 0
-        return len(pieces) > 1
 
-    def _peek(self) -> str:
-        while not (found := _NOT_SPACE.search(self._text, self._position)):
-            self._advance(len(self._text))
-            if not self._read_more():
-                return ""
-        self._advance(found.start())
-        return found[0]
+def _without_commas(stream: Any) -> Iterator[Any]:
+    """The parser needs none, and people leave one after an array's last item."""
+    return (token for token in default_tokenizer(stream) if token != _COMMA)
 
-    def _read_value(self, item: str) -> Record:
-        place = f"{self._name}, line {self._line}{item}"
-        too_long = f"{place}: {ROW_TOO_LONG} Save the pairs as one array, or one pair a line."
-        while True:
-            start = self._position
-            try:
-                value, end = _DECODER.raw_decode(self._text, start)
-            except RecursionError:
-                raise UserError(f"{place}: {_TOO_DEEP}") from None
-            except ValueError as error:
-                stop = getattr(error, "pos", start)
-                cut_off = "Unterminated" in str(error) or stop > len(self._text) - 16
-                line = self._line + self._text.count("\n", start, stop)
-                if cut_off and len(self._text) - start > MAX_ROW_CHARACTERS:
-                    raise UserError(too_long) from None
-                if not (cut_off and self._read_more()):
-                    raise UserError(
-                        f"{self._name}, line {line}: not valid JSON ({_describe(error)}). "
-                        "Correct it there."
-                    ) from None
-                continue
-            if end - start > MAX_ROW_CHARACTERS:
-                raise UserError(too_long)
-            self._advance(end)
-            return _record(value, self._text[start:end], place)
+
+def _whole(value: Any, depth: int = 0) -> Any:
+    """A streamed value as dicts and lists."""
+    if not isinstance(value, StreamingJSONList | StreamingJSONObject):
+        return value
+    if depth == MAX_JSON_DEPTH:
+        raise RecursionError
+    if isinstance(value, StreamingJSONList):
+        return [_whole(item, depth + 1) for item in value]
+    return _keep_repeated_keys([(key, _whole(item, depth + 1)) for key, item in value.items()])
 
 
 def _unwrap_all(records: Iterator[Record], options: ReadOptions) -> Iterator[Record]:

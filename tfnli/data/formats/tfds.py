@@ -1,6 +1,7 @@
 """Data sets from tensorflow-datasets, named `tfds:NAME:SPLIT`."""
 
 import contextlib
+import logging
 import os
 import re
 import sys
@@ -10,6 +11,8 @@ from typing import Any
 from tfnli.data.tables import Record, Table
 from tfnli.errors import UserError
 from tfnli.runtime import import_tensorflow
+
+logger = logging.getLogger(__name__)
 
 # A name may end in a version and a split may hold a slice: tfds:snli:1.1.0:train[:10%]
 _SOURCE = re.compile(r"tfds:(?P<name>[^:]+(?::[\d*]+\.[\d*]+\.[\d*]+)?):(?P<split>[A-Za-z_].*)")
@@ -48,17 +51,41 @@ def read_tfds(source: str) -> Table:
             f"Choose from {', '.join(map(str, builder.info.splits))}."
         ) from None
 
-    def records() -> Iterator[Record]:
-        for number, example in enumerate(dataset.as_numpy_iterator(), 1):
-            yield Record(_to_python(example), f"{source}, example {number}")
-
+    examples = enumerate(map(_to_python, dataset.as_numpy_iterator()), 1)
+    records: Iterator[Record] = (
+        Record(example, f"{source}, example {number}") for number, example in examples
+    )
     class_names = {
         column: feature.names
         for column, feature in builder.info.features.items()
         if isinstance(feature, tfds.features.ClassLabel)
     }
     facts = {"format": "TFDS", "folder": str(builder.data_dir)}
-    return Table(source, records(), facts, class_names, header_place=source)
+    if builder.name == "sci_tail":
+        records = _unmerged(records, class_names["label"], source)
+    return Table(source, records, facts, class_names, header_place=source)
+
+
+def _unmerged(records: Iterator[Record], labels: list[str], source: str) -> Iterator[Record]:
+    """SciTail's rows, some of which TFDS stores inside others.
+
+    It reads the TSV with CSV quoting, so a sentence that opens a quotation takes in every line up
+    to the next quotation mark. Only those marks are lost.
+    """
+    recovered = 0
+    for record in records:
+        stored = record.fields
+        text = f"{stored['premise']}\t{stored['hypothesis']}\t{labels[stored['label']]}"
+        rows = [line.rstrip("\r").split("\t") for line in text.split("\n")]
+        if len(rows) == 1 or not all(len(row) == 3 and row[2] in labels for row in rows):
+            yield record
+            continue
+        recovered += len(rows) - 1
+        for line, (premise, hypothesis, label) in enumerate(rows, 1):
+            fields = {"hypothesis": hypothesis, "label": labels.index(label), "premise": premise}
+            yield Record(fields, f"{record.place}, line {line}")
+    if recovered:
+        logger.info(f"{source}: recovered {recovered:,} rows that TFDS had merged into others.")
 
 
 def _first_line(error: Exception) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 _CELL = re.compile(r'"(?P<quoted>(?:[^"]++|"")*+)"(?=[\t\r\n]|\Z)|[^\t\r\n]+')
 _LINE_BREAK = re.compile(r"[\r\n]+")
@@ -40,8 +40,8 @@ def guess_quoting(sample: str, header: Sequence[str], place: str) -> str:
         return "csv"
     raise UserError(
         f'{place}: cannot tell whether the quotation marks around "{wrapped[0][:40]}" are part '
-        "of the text.\nPass --quoting=none if they are, or --quoting=csv if a spreadsheet added "
-        "them."
+        f"of the text.\nPass {named('quoting', 'none')} if they are, or {named('quoting', 'csv')} "
+        "if a spreadsheet added them."
     )
 
 

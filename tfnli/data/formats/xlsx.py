@@ -10,13 +10,22 @@ from typing import IO, Any
 
 from tfnli.data.columns import find_column, list_names
 from tfnli.data.formats.grid import Row, find_header, name_cells
-from tfnli.data.limits import MAX_ROWS_ABOVE_HEADER, MAX_WORKBOOK_BYTES
+from tfnli.data.limits import (
+    MAX_EMPTY_ROWS,
+    MAX_ROW_CHARACTERS,
+    MAX_ROWS_ABOVE_HEADER,
+    MAX_WORKBOOK_BYTES,
+    ROW_TOO_LONG,
+    take,
+)
 from tfnli.data.options import ReadOptions
 from tfnli.data.tables import Table
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 # XML cannot hold control characters, so Excel writes a carriage return as _x000D_.
-_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+# Some programs write an emoji that way too, in halves.
+_ESCAPED = re.compile(r"(?:_x(?:00[01][0-9A-F]|00[57]F|D[89A-F][0-9A-F]{2}|FFF[EF])_)+", re.I)
+_PACKING = 100  # a real sheet does not shrink so many times
 
 
 @contextlib.contextmanager
@@ -64,6 +73,13 @@ def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
             f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES // 2**30} GiB. "
             "Save it as CSV."
         )
+    for part in archive.infolist():
+        if part.file_size > max(2 * MAX_ROW_CHARACTERS, _PACKING * part.compress_size):
+            raise UserError(
+                f"{name} unpacks to {part.file_size:,} bytes that only repeat themselves, past the "
+                f"limit of {MAX_ROW_CHARACTERS:,} characters a row. Remove the huge cell, or save "
+                "it as CSV."
+            )
 
 
 def _choose_sheet(workbook: Any, name: str, options: ReadOptions) -> Any:
@@ -72,7 +88,7 @@ def _choose_sheet(workbook: Any, name: str, options: ReadOptions) -> Any:
         title = find_column(options.sheet, sheets)
         if title is None:
             raise UserError(
-                f"{name} has no sheet {options.sheet!r}. Set --sheet to one of "
+                f"{name} has no sheet {options.sheet!r}. Set {named('sheet')} to one of "
                 f"{list_names(sheets)}."
             )
         return sheets[title]
@@ -84,23 +100,33 @@ def _choose_sheet(workbook: Any, name: str, options: ReadOptions) -> Any:
     if len(titles) > 1:
         raise UserError(
             f"{name}: the pairs could be in any of the sheets {list_names(titles)}.\n"
-            f"Choose one with --sheet={titles[0]!r}."
+            f"Choose one with {named('sheet', titles[0])}."
         )
     return sheets[titles[0]]
 
 
 def _head(sheet: Any, name: str) -> list[Any]:
-    return [row.cells for row in itertools.islice(_rows(sheet, name), MAX_ROWS_ABOVE_HEADER + 1)]
+    return [row.cells for row in take(_rows(sheet, name), MAX_ROWS_ABOVE_HEADER + 1)]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the rows short
     with _reporting_damage(name):
         for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield Row(list(map(_value, cells)), f"{name}, sheet {sheet.title!r}, row {number}")
+            place = f"{name}, sheet {sheet.title!r}, row {number}"
+            if number > MAX_EMPTY_ROWS:
+                raise UserError(f"{place} is past the limit of a sheet. Save it again as .xlsx.")
+            if sum(len(cell) for cell in cells if isinstance(cell, str)) > MAX_ROW_CHARACTERS:
+                raise UserError(f"{place}: {ROW_TOO_LONG} Split or remove it.")
+            yield Row(list(map(_value, cells)), place)
 
 
 def _value(cell: Any) -> Any:
     if isinstance(cell, str):
-        return _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), cell)
+        return _ESCAPED.sub(_unescape, cell)
     return "" if cell is None else cell
+
+
+def _unescape(escapes: re.Match[str]) -> str:
+    digits = re.sub("[_xX]", "", escapes[0])
+    return bytes.fromhex(digits).decode("utf-16-be", "surrogatepass")
