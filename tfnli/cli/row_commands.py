@@ -1,8 +1,11 @@
 """What the commands that answer a file row by row have in common."""
 
+import contextlib
+import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 from absl import flags as absl_flags
 
@@ -11,9 +14,19 @@ from tfnli.cli.data_flags import define_data_flags, read_options
 from tfnli.cli.flagfiles import require
 from tfnli.cli.model_flags import define_model_flags
 from tfnli.data import ReadOptions, write_rows
-from tfnli.tasks.predictor import Predictor
+from tfnli.data.sources import is_pipe
+from tfnli.data.writing import output_path
+from tfnli.models.locate import locate
+from tfnli.serving.versions import latest_version
+from tfnli.tasks.base import Tasks
+from tfnli.tasks.progress_file import progress_file
+from tfnli.tasks.rows import Job, Row
 
-_Row = TypeVar("_Row")
+# What decides a model's answers, and not the logs or results that may lie beside it.
+_MODEL_FILES = (
+    "*.safetensors *.bin *.h5 *.model *.keras saved_model.pb variables/* model.json preset.json "
+    "config.json assets/* tokenizer*.json vocab* merges.txt"
+)
 
 
 def define_row_flags(flags: absl_flags.FlagValues, kind: type[ReadOptions], data: str) -> None:
@@ -21,7 +34,10 @@ def define_row_flags(flags: absl_flags.FlagValues, kind: type[ReadOptions], data
     define_model_flags(flags)
     absl_flags.DEFINE_string("data", None, f"{data}: a file, - or tfds:NAME:SPLIT", flags)
     absl_flags.DEFINE_string(
-        "output", None, "write a .jsonl, .csv, .tsv or .xlsx file, not standard output", flags
+        "output",
+        None,
+        "write a .jsonl, .csv, .tsv or .xlsx file, not standard output; a stopped job resumes",
+        flags,
     )
     define_data_flags(flags, kind)
 
@@ -29,17 +45,38 @@ def define_row_flags(flags: absl_flags.FlagValues, kind: type[ReadOptions], data
 def answer_rows(
     flags: absl_flags.FlagValues,
     kind: type[ReadOptions],
-    read: Callable[[str, ReadOptions], Iterator[_Row]],
-    answer: Callable[[Predictor, Iterable[_Row]], Iterable[Mapping[str, Any]]],
+    read: Callable[[str, ReadOptions], Iterator[Row]],
+    answer: Callable[[Tasks, Job], Iterable[Mapping[str, Any]]],
+    on_result: Callable[[Any, dict[str, Any]], None] | None = None,
 ) -> None:
-    """Read --data, and write what `answer` makes of its rows with --model."""
+    """Read --data, and write what `answer` makes of its rows with --model. See `Job`."""
     require(flags, "model", "data")
-
-    def lines() -> Iterator[Mapping[str, Any]]:
-        # A fault in the output's name or in the file shows before the model loads.
-        rows = read(flags.data, read_options(flags, kind))
-        first = list(itertools.islice(rows, 1))
+    # A fault in the output's name or in the file shows before the model loads.
+    output = None if flags.output in (None, "-") else output_path(flags.output)
+    rows = read(flags.data, read_options(flags, kind))
+    first = list(itertools.islice(rows, 1))
+    with progress_file(output, _identity(flags)) if output else contextlib.nullcontext() as saved:
         nli = tfnli.load(flags.model, model_labels=flags.model_labels)
-        yield from answer(nli, itertools.chain(first, rows))
+        live = not output and is_pipe(flags.data)
+        job = Job(itertools.chain(first, rows), live, saved, on_result)
+        write_rows(answer(nli, job), flags.output)
 
-    write_rows(lines(), flags.output)
+
+def _identity(flags: absl_flags.FlagValues) -> dict[str, Any]:
+    """By content, since a file may be edited and a run trained again under the same name."""
+    source = locate(flags.model)
+    model = (source.kind == "export" and latest_version(source.folder)) or source.folder
+    files = {file for pattern in _MODEL_FILES.split() for file in model.glob(pattern)}
+    return {
+        "version of tfnli": tfnli.__version__,
+        "model": [_digests([model, *sorted(files)]), flags.model_labels],
+        "input": _digests([Path(flags.data).expanduser()]),
+    }
+
+
+def _digests(paths: Iterable[Path]) -> list[str]:
+    digests = []
+    for path in filter(Path.is_file, paths):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests

@@ -5,93 +5,152 @@ with empty results and an `error`.
 """
 
 import dataclasses
-import itertools
+import functools
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from tfnli.data import BadRow, Pair, TextRow
+from tfnli.data.limits import characters, take
+from tfnli.data.pipes import Arrivals
 from tfnli.progress import progress_bar
+from tfnli.tasks.base import Tasks
 from tfnli.tasks.classification import Question
-from tfnli.tasks.predictor import Predictor
+from tfnli.tasks.progress_file import ProgressFile
+from tfnli.tasks.text_warnings import TextWarnings
 from tfnli.tasks.verification import Verification, claim_problem
 
 logger = logging.getLogger(__name__)
 
-_Row = TypeVar("_Row", Pair, TextRow)
+Row = Pair | TextRow | BadRow
+Lines = Iterator[dict[str, Any]]
 
 _PAIRS_AT_ONCE = 1024  # enough to sort into even batches
 _CLAIMS_AT_ONCE = 32
+_PLACES_NAMED = 10
 _PREDICTION_FIELDS = ("prediction", "probabilities", "truncated")
 
 
-def predict_rows(nli: Predictor, rows: Iterable[Pair | BadRow]) -> Iterator[dict[str, Any]]:
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """Rows, with how to work through them. It is taken wherever plain rows are.
+
+    Attributes:
+        live: Answer the rows that have come, and do not wait for a full batch.
+        progress: Where results are saved as they are made, and found again after a stop.
+        on_result: Called with every row and its result, in order, resumed rows too.
+    """
+
+    rows: Iterable[Row]
+    live: bool = False
+    progress: ProgressFile | None = None
+    on_result: Callable[[Any, dict[str, Any]], None] | None = None
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def batches(self, most: int) -> Iterator[list[Row]]:
+        """Unless `live`, the same on every run: a row's last digits depend on its batch."""
+        rows = iter(self.rows)
+        source = Arrivals(rows, most).now if self.live else lambda: rows
+        while batch := list(take(source(), most, lambda row: characters(row.fields))):
+            yield batch
+
+
+@dataclasses.dataclass(frozen=True)
+class _Task:
+    answer: Callable[[list[Any]], Iterable[Any]]  # good rows in, results with `to_dict` out
+    names: Sequence[str]
+    at_once: int
+    unit: str
+    options: Any = None
+    problem: Callable[[Any], str | None] = lambda row: None
+
+
+def predict_rows(nli: Tasks, rows: Iterable[Row]) -> Lines:
     """The lines of `tfnli predict`."""
-
-    def answer(pairs: list[Pair]) -> Iterator[Sequence[Any]]:
-        return ((p.label, p.probabilities, p.truncated) for p in nli.predict_many(pairs))
-
-    return _with_results(rows, answer, _PREDICTION_FIELDS, _PAIRS_AT_ONCE, "pairs")
+    return _lines(nli, rows, _Task(nli.predict_many, _PREDICTION_FIELDS, _PAIRS_AT_ONCE, "pairs"))
 
 
-def classify_rows(
-    nli: Predictor, rows: Iterable[TextRow | BadRow], question: Question
-) -> Iterator[dict[str, Any]]:
+def classify_rows(nli: Tasks, rows: Iterable[Row], question: Question) -> Lines:
     """The lines of `tfnli classify`. With `multi_label`, a prediction is a list."""
-
-    def answer(chunk: list[TextRow]) -> Iterator[Sequence[Any]]:
-        texts = [row.texts[0] for row in chunk]
-        for found in nli.classify_many(texts, **dataclasses.asdict(question)):
-            prediction = list(found.labels) if question.multi_label else found.label
-            yield prediction, found.probabilities, found.truncated
-
-    at_once = max(_PAIRS_AT_ONCE // len(question.labels), 1)
-    return _with_results(rows, answer, _PREDICTION_FIELDS, at_once, "texts")
+    answer = functools.partial(nli.classify_many, labels=question)
+    at_once = max(_PAIRS_AT_ONCE // len(question.hypotheses), 1)
+    task = _Task(answer, _PREDICTION_FIELDS, at_once, "texts", question.to_json())
+    return _lines(nli, rows, task)
 
 
-def verify_rows(
-    nli: Predictor, rows: Iterable[TextRow | BadRow], *, threshold: float
-) -> Iterator[dict[str, Any]]:
+def verify_rows(nli: Tasks, rows: Iterable[Row], *, threshold: float) -> Lines:
     """The lines of `tfnli verify`."""
-
-    def checked(row: TextRow | BadRow) -> TextRow | BadRow:
-        problem = isinstance(row, TextRow) and claim_problem(row.texts[1])
-        return BadRow(row.fields, row.place, problem) if problem else row
-
-    def answer(chunk: list[TextRow]) -> Iterator[Sequence[Any]]:
-        for found in nli.verify_many([row.texts for row in chunk], threshold=threshold):
-            yield list(dataclasses.asdict(found).values())
-
+    answer = functools.partial(nli.verify_many, threshold=threshold)
     names = [field.name for field in dataclasses.fields(Verification)]
-    return _with_results(map(checked, rows), answer, names, _CLAIMS_AT_ONCE, "claims")
+
+    def problem(row: TextRow) -> str | None:
+        return claim_problem(row.texts[1])
+
+    return _lines(nli, rows, _Task(answer, names, _CLAIMS_AT_ONCE, "claims", threshold, problem))
 
 
-def _with_results(
-    rows: Iterable[_Row | BadRow],
-    answer: Callable[[list[_Row]], Iterator[Sequence[Any]]],
-    names: Sequence[str],
-    at_once: int,
-    unit: str,
-) -> Iterator[dict[str, Any]]:
-    remaining = iter(rows)
+def _lines(nli: Tasks, rows: Iterable[Row], task: _Task) -> Lines:
+    job = rows if isinstance(rows, Job) else Job(rows)
+    if job.progress:
+        job.progress.begin([task.unit, task.at_once, task.options])
+    warnings = TextWarnings(english_only=nli.english_only)
     truncated = unscored = 0
-    with progress_bar(unit=f" {unit}", delay=5, leave=False) as bar:
-        while chunk := list(itertools.islice(remaining, at_once)):
-            answers = answer([row for row in chunk if not isinstance(row, BadRow)])
-            for row in chunk:
-                result: dict[str, Any]
+    places: list[str] = []
+    with progress_bar(unit=f" {task.unit}", delay=5, leave=False) as bar:
+        for batch in job.batches(task.at_once):
+            batch = [_checked(row, task) for row in batch]
+            for row, result in zip(batch, _results(batch, task, job, warnings), strict=True):
+                truncated += bool(result["truncated"])
                 if isinstance(row, BadRow):
-                    result = dict.fromkeys(names) | {"error": f"{row.place}: {row.reason}"}
                     unscored += 1
-                else:
-                    result = dict(zip(names, next(answers), strict=True))
-                    truncated += result["truncated"]
+                    places += [row.place] * (unscored <= _PLACES_NAMED)
+                if job.on_result:
+                    job.on_result(row, result)
                 yield _beside(row.fields, result)
-            bar.update(len(chunk))
+            bar.update(len(batch))
+    if job.progress:
+        job.progress.end()
+    warnings.warn()
     if truncated:
-        logger.warning("%d %s were too long and were shortened; see `truncated`", truncated, unit)
+        logger.warning(f"{truncated} {task.unit} were too long and were shortened; see `truncated`")
     if unscored:
-        logger.warning("%d rows could not be scored; each keeps its place, with `error`", unscored)
+        logger.warning(
+            f"{unscored} rows could not be scored; each keeps its place, with `error`: "
+            f"{'; '.join(places)}{' and more' * (unscored > _PLACES_NAMED)}"
+        )
+
+
+def _checked(row: Row, task: _Task) -> Row:
+    problem = not isinstance(row, BadRow) and task.problem(row)
+    return BadRow(row.fields, row.place, problem) if problem else row
+
+
+def _results(batch: list[Row], task: _Task, job: Job, warnings: TextWarnings) -> Lines:
+    good = [row for row in batch if not isinstance(row, BadRow)]
+
+    def answer() -> list[dict[str, Any]]:
+        found = task.answer(good)
+        return [r.to_dict() if hasattr(r, "to_dict") else dataclasses.asdict(r) for r in found]
+
+    with warnings.checking((row.place, list(map(_joined, row.texts))) for row in good):
+        if job.progress:
+            asked = [
+                isinstance(r, BadRow) or (r.texts, getattr(r, "question", None)) for r in batch
+            ]
+            results = iter(job.progress.results(asked, answer))
+        else:
+            results = iter(answer())
+    for row in batch:
+        if isinstance(row, BadRow):
+            yield dict.fromkeys(task.names) | {"error": f"{row.place}: {row.reason}"}
+        else:
+            yield next(results)
+
+
+def _joined(text: str | Sequence[str]) -> str:
+    return text if isinstance(text, str) else "\n".join(text)
 
 
 def _beside(fields: Mapping[str, Any], result: dict[str, Any]) -> dict[str, Any]:
