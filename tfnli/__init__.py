@@ -20,8 +20,8 @@ def load(model: str | Path = DEFAULT_MODEL, *, model_labels: Sequence[str] = ())
     """Load a model to predict with.
 
     Args:
-        model: a preset's name or folder, a run directory, an export directory, `hf://ORG/NAME`,
-            or a folder with a Hugging Face NLI checkpoint.
+        model: a preset's name or folder, a run directory, an export directory, a `.keras` file,
+            `hf://ORG/NAME`, or a folder with a Hugging Face NLI checkpoint.
         model_labels: the order of a checkpoint's outputs, if its own names are LABEL_0 and so on.
     """
     from tfnli.tasks.loading import load_predictor

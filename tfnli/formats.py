@@ -3,10 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import tfnli
 from tfnli.errors import UserError
 
 FORMAT_VERSION = 1
 EXPORT_FILE = "assets.extra/tfnli.json"  # where an export states it
+
+
+def header() -> dict[str, Any]:
+    """What every description begins with."""
+    return {"format_version": FORMAT_VERSION, "tfnli": tfnli.__version__}
 
 
 def check_format(description: dict[str, Any], path: Path) -> None:

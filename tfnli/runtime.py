@@ -1,37 +1,79 @@
-"""Process-wide state of TensorFlow and Keras: a quiet start, and the precision of new layers."""
+"""Process-wide state of TensorFlow and Keras, which belongs to the program that hosts tfnli."""
 
 import contextlib
+import logging
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from tfnli.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_first_process: int | None = None  # the one in which TensorFlow started its threads
 
 
 def import_tensorflow() -> None:
     """Import TensorFlow quietly. Set TF_CPP_MIN_LOG_LEVEL yourself to see its messages."""
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    if "tensorflow" in sys.modules or os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+    if "tensorflow" in sys.modules:
         return
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    backend = os.environ.get("KERAS_BACKEND") or "tensorflow"
+    if backend != "tensorflow" and "keras" not in sys.modules:
+        logger.warning("KERAS_BACKEND is %s, but tfnli runs Keras on tensorflow", backend)
+    level = os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")
     # Some C++ libraries write before they read that variable, so hold the descriptor itself.
-    sys.stderr.flush()
-    stderr = os.dup(2)
-    with tempfile.TemporaryFile("w+", errors="replace") as held:
-        os.dup2(held.fileno(), 2)
-        failed = True
-        try:
-            import tensorflow as tf
-            import tensorflow_text  # noqa: F401  (registers the ops that exports use)
+    stderr = _stderr_only_on_failure() if level == "3" else contextlib.nullcontext()
+    with _environment(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL=level), stderr, quiet():
+        import tensorflow  # noqa: F401
+        import tensorflow_text  # noqa: F401  (registers the ops that exports use)
 
-            tf.get_logger().setLevel("ERROR")
-            failed = False
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
-            if failed:
-                held.seek(0)
-                shutil.copyfileobj(held, sys.stderr)
+
+def import_keras() -> None:
+    """Import TensorFlow, and refuse a Keras that the program has put on another backend."""
+    import_tensorflow()
+    import keras
+
+    if (backend := keras.config.backend()) != "tensorflow":
+        raise UserError(
+            f"Keras is on the {backend} backend, and tfnli needs tensorflow. Set "
+            "KERAS_BACKEND=tensorflow before Keras is imported, or load an export of the model, "
+            "which needs no Keras."
+        )
+
+
+def refuse_forked_process() -> None:
+    """Call before running TensorFlow, whose threads a fork loses, so that it would wait forever."""
+    global _first_process
+    _first_process = _first_process or os.getpid()
+    if _first_process != os.getpid():
+        raise UserError(
+            "this process was forked after a model was loaded, and TensorFlow cannot run in it. "
+            'Start workers with multiprocessing.get_context("spawn"); a model can be sent to them.'
+        )
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Silence TensorFlow's remarks, and keep absl from giving the root logger a handler."""
+    root, remarks = logging.getLogger(), logging.getLogger("tensorflow")
+    # absl configures logging when the root has no handler. This one writes as if there were none.
+    stand_in = logging.lastResort if not root.handlers else None
+    level = remarks.level
+    remarks.setLevel(level or logging.ERROR)
+    if stand_in:
+        root.addHandler(stand_in)
+    try:
+        yield
+    finally:
+        remarks.setLevel(level)
+        if stand_in:
+            root.removeHandler(stand_in)
 
 
 @contextlib.contextmanager
@@ -45,3 +87,44 @@ def precision(policy: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(previous)
+
+
+def outside_scopes(make: Callable[[], T]) -> T:
+    """Call `make` outside the caller's trace, distribution strategy and Keras name scope.
+
+    All of those belong to a thread.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(make).result()
+
+
+@contextlib.contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+@contextlib.contextmanager
+def _stderr_only_on_failure() -> Iterator[None]:
+    sys.stderr.flush()
+    stderr = os.dup(2)
+    with tempfile.TemporaryFile("w+", errors="replace") as held:
+        os.dup2(held.fileno(), 2)
+        failed = True
+        try:
+            yield
+            failed = False
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+            if failed:
+                held.seek(0)
+                shutil.copyfileobj(held, sys.stderr)

@@ -15,25 +15,31 @@ from tfnli.errors import UserError
 _CHECKSUMS = "tfnli_crc32"  # in the metadata: one for each array, so that a few can be read alone
 
 
+def by_path(weights: Iterable[Any]) -> dict[str, Any]:
+    """Keras variables, keyed by their paths."""
+    found: dict[str, Any] = {}
+    for weight in weights:
+        if found.setdefault(weight.path, weight) is not weight:
+            raise ValueError(f"two weights are named {weight.path}; name their layers apart")
+    return found
+
+
 def by_name(weights: Iterable[Any]) -> dict[str, np.ndarray]:
     """The values of Keras variables, keyed by their paths."""
-    arrays: dict[str, np.ndarray] = {}
-    for weight in weights:
-        if weight.path in arrays:
-            raise ValueError(f"two weights are named {weight.path}; name their layers apart")
-        arrays[weight.path] = weight.numpy()
-    return arrays
+    return {name: weight.numpy() for name, weight in by_path(weights).items()}
 
 
-def assign(weights: Iterable[Any], arrays: Mapping[str, np.ndarray], source: Path) -> None:
+def assign(
+    weights: Iterable[Any] | Mapping[str, Any], arrays: Mapping[str, np.ndarray], source: Path
+) -> None:
     """Give every weight its value from `arrays`, which were read from `source`."""
-    for weight in weights:
-        if weight.path not in arrays or arrays[weight.path].shape != tuple(weight.shape):
+    for name, weight in (weights if isinstance(weights, Mapping) else by_path(weights)).items():
+        if name not in arrays or arrays[name].shape != tuple(weight.shape):
             raise UserError(
-                f"{source} has no weight {weight.path} of shape {tuple(weight.shape)}. "
+                f"{source} has no weight {name} of shape {tuple(weight.shape)}. "
                 "It belongs to another model: restore the file that was saved with this one."
             )
-        weight.assign(arrays[weight.path].astype(weight.dtype))
+        weight.assign(arrays[name].astype(weight.dtype, copy=False))
 
 
 def write_arrays(

@@ -4,27 +4,39 @@ from pathlib import Path
 
 from absl import flags as absl_flags
 
+from tfnli.cli.classify import define_question_flags, question_options
 from tfnli.cli.flagfiles import require
 from tfnli.cli.model_flags import define_model_flags
+from tfnli.errors import UserError
+from tfnli.models import load_model
 from tfnli.models.locate import locate
 from tfnli.runtime import import_tensorflow
+from tfnli.tasks.classification import Question
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     """Declare the command's flags."""
     define_model_flags(flags)
     absl_flags.DEFINE_string("export_dir", None, "the folder that holds the versions", flags)
+    define_question_flags(flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
     """Write the next version, and print its path."""
     require(flags, "model", "export_dir")
     source, base = locate(flags.model), Path(flags.export_dir).expanduser()
+    question = question_options(flags)
+    if flags.labels:
+        Question.of(None, **question)  # a slip shows before the model loads
+    if source.kind != "export":
+        print(load_model(source, model_labels=flags.model_labels).export(base, **question))
+        return
+    if given := [name for name, value in question.items() if value is not None]:
+        raise UserError(
+            f"{source.name} is an export already, so --{given[0]} cannot change it. Give the "
+            "preset, run directory or .keras file that it was made from."
+        )
     import_tensorflow()
-    from tfnli.models.loading import load_source
-    from tfnli.serving.export import copy_export, export_model
+    from tfnli.serving.export import copy_export
 
-    if source.kind == "export":
-        print(copy_export(source.folder, base))
-    else:
-        print(export_model(load_source(source, flags.model_labels), base))
+    print(copy_export(source.folder, base))

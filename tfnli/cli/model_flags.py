@@ -10,8 +10,8 @@ def define_model_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string(
         "model",
         DEFAULT_MODEL,
-        "a preset, a run directory, an export directory, hf://ORG/NAME, or a folder with a "
-        "Hugging Face NLI checkpoint",
+        "a preset, a run directory, an export directory, a .keras file, hf://ORG/NAME, or a folder "
+        "with a Hugging Face NLI checkpoint",
         flags,
     )
     absl_flags.DEFINE_list("model_labels", [], "the order of a checkpoint's unnamed outputs", flags)

@@ -1,11 +1,15 @@
 """Put a Keras functional model together from a `ModelConfig`."""
 
+from collections.abc import Callable
+
 import keras
 
 from tfnli import layers
 from tfnli.encoders.backbone import Encoder
 from tfnli.layers.masks import Tensor
 from tfnli.models.config import ModelConfig
+from tfnli.models.pair_preprocessor import Inputs
+from tfnli.runtime import precision
 from tfnli.text.parses import RELATIONS
 
 STATES = "states"  # the input that replaces the encoder when its states are cached
@@ -22,18 +26,6 @@ _ATTENTIVE_POOLINGS = {
 }
 
 
-class _Inputs(dict[str, Tensor]):
-    """Makes each input when it is first read, so that a model takes only what it uses."""
-
-    def __init__(self, special: dict[str, tuple[int, str]]) -> None:
-        self._special = special  # the width and type of those that are not one integer a place
-
-    def __missing__(self, name: str) -> Tensor:
-        *inner, dtype = self._special.get(name, ("int32",))
-        self[name] = keras.Input((None, *inner), dtype=dtype, name=name)
-        return self[name]
-
-
 class Composition:
     """A model's layers, and the functional models that share them.
 
@@ -43,6 +35,7 @@ class Composition:
 
     def __init__(self, config: ModelConfig, encoder: Encoder) -> None:
         self.config, self.backbone = config, encoder.backbone
+        self.policy = keras.config.dtype_policy().name
         self._special_inputs = {
             STATES: (config.backbone.hidden_dim, "float32"),
             "characters": (encoder.vocabulary.characters_per_word, "int32"),
@@ -74,7 +67,12 @@ class Composition:
         if choices.graph_dim and choices.pooling != "cls":
             add(keras.layers.Dense, "projection", choices.graph_dim)
         if choices.correspondence_layers:
-            add(layers.CorrespondenceGCN, "correspondence_gcn", choices.correspondence_layers)
+            add(
+                layers.CorrespondenceGCN,
+                "correspondence_gcn",
+                choices.correspondence_layers,
+                lone_word_weight=choices.lone_word_weight,
+            )
         if choices.syntax_layers:
             add(
                 layers.SyntaxGCN,
@@ -128,42 +126,50 @@ class Composition:
 
     def whole(self) -> keras.Model:
         """From features to logits."""
-        inputs = _Inputs(self._special_inputs)
-        embeddings, alpha = self._embed(inputs)
-        pieces = self.backbone.encode(embeddings, inputs, first_only="pooling" not in self.layers)
-        logits = self._decide(pieces, alpha, inputs)
-        return keras.Model(dict(inputs), logits, name="nli")
+
+        def logits(x: Inputs) -> Tensor:
+            embeddings, alpha = self._embed(x)
+            pieces = self.backbone.encode(embeddings, x, first_only="pooling" not in self.layers)
+            return self._decide(pieces, alpha, x)
+
+        return self._model("nli", logits)
 
     def encoder(self) -> keras.Model:
         """From features to the backbone's states."""
-        inputs = _Inputs(self._special_inputs)
-        states = self.backbone.encode(self._embed(inputs)[0], inputs)
-        return keras.Model(dict(inputs), states, name="encoder")
+        return self._model("encoder", lambda x: self.backbone.encode(self._embed(x)[0], x))
 
     def above_encoder(self) -> keras.Model:
         """From features and the states that `encoder` gave, to logits."""
-        inputs = _Inputs(self._special_inputs)
-        alpha = self._embed(inputs)[1] if "correspondence_gcn" in self.layers else None
-        logits = self._decide(inputs[STATES], alpha, inputs)
-        return keras.Model(dict(inputs), logits, name="above_encoder")
+
+        def logits(x: Inputs) -> Tensor:
+            alpha = self._embed(x)[1] if "correspondence_gcn" in self.layers else None
+            return self._decide(x[STATES], alpha, x)
+
+        return self._model("above_encoder", logits)
 
     def gate(self) -> keras.Model:
         """From features to α, for a model that has a `SuperficialGate`."""
-        inputs = _Inputs(self._special_inputs)
-        alpha = self._embed(inputs)[1]
-        return keras.Model(dict(inputs), alpha, name="gate")
+        return self._model("gate", lambda x: self._embed(x)[1])
 
     def arguments_of(self, name: str) -> keras.Model:
         """From features to what the layer "matcher" or "syntax_gcn" is called with, by keyword."""
-        inputs = _Inputs(self._special_inputs)
-        embeddings, alpha = self._embed(inputs)
-        states = self._words(self.backbone.encode(embeddings, inputs), inputs)
-        if name == "syntax_gcn":
-            states = self._match(states, alpha, inputs)
-        arguments = {"states": states, **self._structure(name, inputs)}
-        return keras.Model(dict(inputs), arguments, name="arguments")
 
-    def _embed(self, inputs: _Inputs) -> tuple[Tensor, Tensor | None]:
+        def arguments(x: Inputs) -> dict[str, Tensor]:
+            embeddings, alpha = self._embed(x)
+            states = self._words(self.backbone.encode(embeddings, x), x)
+            if name == "syntax_gcn":
+                states = self._match(states, alpha, x)
+            return {"states": states, **self._structure(name, x)}
+
+        return self._model("arguments", arguments)
+
+    def _model(self, name: str, outputs_of: Callable[[Inputs], Tensor]) -> keras.Model:
+        inputs = Inputs(self._special_inputs)
+        with precision(self.policy):
+            outputs = outputs_of(inputs)
+            return keras.Model(dict(inputs), outputs, name=name)
+
+    def _embed(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         embeddings = self.backbone.embed(inputs[self.backbone.reads])
         if "superficial_gate" not in self.layers:
             return embeddings, None
@@ -171,7 +177,7 @@ class Composition:
             embeddings, inputs["overlaps"], inputs["word_ids"], inputs["piece_words"]
         )
 
-    def _decide(self, pieces: Tensor, alpha: Tensor | None, inputs: _Inputs) -> Tensor:
+    def _decide(self, pieces: Tensor, alpha: Tensor | None, inputs: Inputs) -> Tensor:
         made, logits = self.layers, []
         if "cls_logits" in made:
             logits.append(made["cls_logits"](made["cls_dropout"](made["cls_hidden"](pieces[:, 0]))))
@@ -191,7 +197,7 @@ class Composition:
             logits.append(made["classifier"](*vectors))
         return keras.layers.Add(dtype="float32", name="logits")(logits)
 
-    def _words(self, pieces: Tensor, inputs: _Inputs) -> Tensor:
+    def _words(self, pieces: Tensor, inputs: Inputs) -> Tensor:
         """What the matcher reads."""
         words = layers.WordStates(name="word_states")(pieces, inputs["word_pieces"])
         for name in ("scalar_mix", "word_dropout"):
@@ -203,7 +209,7 @@ class Composition:
             words = keras.ops.concatenate([words, scale * flags], axis=-1)
         return words
 
-    def _match(self, states: Tensor, alpha: Tensor | None, inputs: _Inputs) -> Tensor:
+    def _match(self, states: Tensor, alpha: Tensor | None, inputs: Inputs) -> Tensor:
         """What `SyntaxGCN` or the pooling reads."""
         made = self.layers
         if "matcher" in made:
@@ -214,7 +220,7 @@ class Composition:
             states = made["correspondence_gcn"](states, alpha, inputs["word_ids"])
         return states
 
-    def _structure(self, name: str, inputs: _Inputs) -> dict[str, Tensor]:
+    def _structure(self, name: str, inputs: Inputs) -> dict[str, Tensor]:
         """The arguments of the matcher or of `SyntaxGCN`, besides the states."""
         layer, arguments = self.layers[name], {"sentence_ids": inputs["sentence_ids"]}
         if isinstance(layer, layers.SyntaxGCN | layers.SPINN):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfnli.encoders.config import BackboneConfig
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.options import Options, option
 
 _OWN_POOLINGS = {
@@ -19,7 +19,7 @@ _OWN_POOLINGS = {
 
 @dataclass(frozen=True)
 class Architecture(Options):
-    """What stands around the encoder. Each field is a flag of `tfnli train`."""
+    """What stands around the encoder. Each field is an option of `tfnli train`."""
 
     gate: bool = option(False, "scale each word's embedding by α (SuperficialGate)")
     gate_bias: float = option(0.0, "the gate's starting bias; 3 keeps 95% of each word at first")
@@ -40,6 +40,12 @@ class Architecture(Options):
         0, "project words to this width first; 0 keeps the encoder's", minimum=0
     )
     correspondence_layers: int = option(0, "rounds of CorrespondenceGCN; 0 for none", minimum=0)
+    lone_word_weight: str = option(
+        "one",
+        "what a word that occurs once keeps of itself in CorrespondenceGCN; alpha is the paper's "
+        "equation 10 to the letter",
+        choices=("one", "alpha"),
+    )
     syntax_layers: int = option(0, "rounds of SyntaxGCN; 0 for none", minimum=0)
     syntax_links: str = option(
         "co_attention",
@@ -68,7 +74,7 @@ class Architecture(Options):
         choices=("compare", "concatenate", "hypothesis"),
     )
     highway_layers: int = option(
-        0, "highway layers of --classifier_dim in place of the tanh layer", minimum=0
+        0, "highway layers of classifier_dim in place of the tanh layer", minimum=0
     )
     hex: bool = option(False, "train with what the shared words predict projected out (HEX)")
     parser_states: bool = option(
@@ -79,16 +85,23 @@ class Architecture(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         has_graph = self.correspondence_layers or self.syntax_layers
+        first_piece = named("pooling", "cls")
         if self.pooling == "cls" and has_graph:
-            raise UserError("--pooling=cls never reads the graphs. Use --pooling=co_attention.")
+            raise UserError(
+                f"{first_piece} never reads the graphs. Use {named('pooling', 'co_attention')}."
+            )
         reads_words = self.matcher != "none" or self.overlap_feature or self.hex
         if self.pooling == "cls" and reads_words:
             raise UserError(
-                "--pooling=cls never reads the words, which --matcher, --overlap_feature and --hex "
-                "work on. Use --pooling=auto."
+                f"{first_piece} never reads the words, which {named('matcher')}, "
+                f"{named('overlap_feature')} and {named('hex')} work on. "
+                f"Use {named('pooling', 'auto')}."
             )
         if (self.highway_layers or self.hex) and not self.classifier_dim:
-            raise UserError("--highway_layers and --hex need a width: give --classifier_dim=300.")
+            raise UserError(
+                f"{named('highway_layers')} and {named('hex')} need a width: give "
+                f"{named('classifier_dim', 300)}."
+            )
         if self.pooling == "auto":
             pooling = "co_attention" if has_graph else "max" if reads_words else "cls"
             if not self.syntax_layers:

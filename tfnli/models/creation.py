@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfnli.encoders.backbone import Encoder
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
+from tfnli.models.classifier import NLIClassifier
+from tfnli.models.composed import ComposedClassifier
 from tfnli.models.config import Architecture, ModelConfig
-from tfnli.models.model import Model
 from tfnli.text.graph_parser import SHIPPED_WEIGHTS, GraphParser, read_settings
 
 logger = logging.getLogger(__name__)
+
+_GATE_OPTIONS = ("gate", "gate_bias", "gate_overlap_weight")
 
 
 def new_model(
@@ -22,47 +25,64 @@ def new_model(
     max_length: int | None = None,
     parser: str | None = None,
     lora_rank: int = 0,
-) -> Model:
+) -> NLIClassifier:
     """Untrained layers, exactly as in the papers, on `encoder`."""
     backbone = encoder.backbone.config
     if architecture.pooling == "cls" and not backbone.is_transformer:
-        logger.warning("this encoder has no first piece that reads the pair, so --pooling=max")
+        logger.warning(
+            "this encoder has no first piece that reads the pair, so %s", named("pooling", "max")
+        )
         architecture = dataclasses.replace(architecture, pooling="max")
     config = ModelConfig(backbone, architecture, tuple(labels), backbone.max_length)
     return _build(config, encoder, max_length, parser, SHIPPED_WEIGHTS, lora_rank)
 
 
 def extend_model(
-    start: Model,
+    start: NLIClassifier,
     architecture: Architecture,
     *,
     max_length: int | None = None,
     parser: str | None = None,
     lora_rank: int = 0,
-) -> Model:
+) -> NLIClassifier:
     """A model that predicts exactly as `start` does, with `architecture`'s layers added.
 
-    A `start` that already has layers of its own keeps them, and takes only the dropout.
+    A finished checkpoint can take layers, and so can one that was only given a gate. Any other
+    `start` keeps its own layers, and takes only the dropout.
     """
     config = start.config
-    if config.architecture.is_plain:
+    if config is None:
+        if not architecture.is_plain or lora_rank or parser or max_length:
+            raise UserError(
+                f"{named('model')} has a network of its own, which is trained as it is. Leave out "
+                f"the options that add layers, and {named('lora_rank')}, {named('parser')} and "
+                f"{named('max_length')}."
+            )
+        return start
+    own = dataclasses.replace(config.architecture, dropout=architecture.dropout)
+    only_gate = config.extends_head and own.pooling == "cls" and not own.parser_states
+    if own.is_plain or only_gate:
         if architecture.hex:
-            raise UserError("--hex replaces a classifier, so it needs --encoder, not --model.")
-        extends = not architecture.is_plain
-        config = dataclasses.replace(config, architecture=architecture, extends_head=extends)
-    else:
-        own = dataclasses.replace(config.architecture, dropout=architecture.dropout)
-        if not architecture.is_plain and architecture != own:
-            differences = [
-                f"--{name}={value}"
-                for name, value in dataclasses.asdict(own).items()
-                if value != getattr(architecture, name)
-            ]
-            logger.warning("--model keeps its own layers, so it has %s", " ".join(differences))
-        config = dataclasses.replace(config, architecture=own)
+            raise UserError(
+                f"{named('hex')} replaces a classifier, so it needs {named('encoder')}, "
+                f"not {named('model')}."
+            )
+        gate = {name: getattr(own, name) for name in _GATE_OPTIONS if only_gate}
+        own = dataclasses.replace(architecture, **gate)
+        config = dataclasses.replace(config, extends_head=not own.is_plain)
+    elif not architecture.is_plain and architecture != own:
+        differences = [
+            named(name, value)
+            for name, value in dataclasses.asdict(own).items()
+            if value != getattr(architecture, name)
+        ]
+        logger.warning(
+            "%s keeps its own layers, so it has %s", named("model"), " ".join(differences)
+        )
+    config = dataclasses.replace(config, architecture=own)
 
     model = _build(config, start.encoder, max_length, parser, start.parser_file, lora_rank)
-    model.temperature = start.temperature
+    model.temperature, model.tasks = start.temperature, start.tasks
     trained = {weight.path: weight for weight in start.network.weights}
     for weight in model.network.weights:
         if weight.path in trained and trained[weight.path] is not weight:
@@ -77,10 +97,10 @@ def _build(
     parser: str | None,
     parser_file: Path,
     lora_rank: int,
-) -> Model:
+) -> NLIClassifier:
     if max_length and max_length > config.backbone.max_length:
         raise UserError(
-            f"--max_length={max_length}: this encoder has positions for "
+            f"{named('max_length', max_length)}: this encoder has positions for "
             f"{config.backbone.max_length} pieces. Give that or less."
         )
     parser = parser or config.parser or GraphParser.name
@@ -89,7 +109,10 @@ def _build(
     parser_dim = 0
     if config.architecture.parser_states:
         if parser != GraphParser.name:
-            raise UserError(f"--parser={parser} shows no --parser_states. Use --parser=builtin.")
+            raise UserError(
+                f"{named('parser', parser)} shows no {named('parser_states')}. "
+                f"Use {named('parser', GraphParser.name)}."
+            )
         parser_dim = read_settings(parser_file)["hidden_dim"]
     if lora_rank:
         encoder = dataclasses.replace(encoder, backbone=encoder.backbone.with_lora(lora_rank))
@@ -100,4 +123,4 @@ def _build(
         parser=parser if config.architecture.needs_parser else None,
         parser_dim=parser_dim,
     )
-    return Model(config, encoder, parser_file)
+    return ComposedClassifier(config, encoder, parser_file)

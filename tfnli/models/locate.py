@@ -1,11 +1,12 @@
 """Find out what a MODEL argument names, before TensorFlow is imported."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from tfnli.encoders import hub
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 
 MODEL_FILE = "model.json"
 PRESET_FILE = "preset.json"
@@ -14,10 +15,10 @@ SHIPPED_PRESETS = Path(__file__).parents[1] / "presets"
 
 @dataclass(frozen=True)
 class Source:
-    """A model's folder, and which kind of folder it is."""
+    """A model's folder, or its `.keras` file, and which kind of model that holds."""
 
     name: str
-    kind: Literal["run", "preset", "export", "checkpoint"]
+    kind: Literal["run", "preset", "export", "checkpoint", "keras"]
     folder: Path
 
 
@@ -25,6 +26,8 @@ def locate(name: str | Path) -> Source:
     """Resolve `name`, downloading it if it is on the hub."""
     name = str(name)
     folder = hub.download(name) if name.startswith(hub.PREFIX) else Path(name).expanduser()
+    if folder.suffix == ".keras" and folder.is_file():
+        return Source(name, "keras", folder)
     if (folder / MODEL_FILE).is_file():
         return Source(name, "run", folder)
     if (folder / PRESET_FILE).is_file():
@@ -40,7 +43,13 @@ def locate(name: str | Path) -> Source:
     cause = "holds no model" if folder.exists() else "does not exist"
     on_hub = f"hf://{name}" if name.count("/") == 1 and not folder.parent.exists() else None
     raise UserError(
-        f"{name} {cause}. Give a run directory, an export directory, a folder with a Hugging Face "
-        f"checkpoint, {on_hub or 'hf://ORG/NAME'} for one on the hub, or a preset: "
+        f"{name} {cause}. Give a run directory, an export directory, a .keras file, a folder with "
+        f"a Hugging Face checkpoint, {on_hub or 'hf://ORG/NAME'} for one on the hub, or a preset: "
         f"{', '.join(presets)}."
     )
+
+
+def refuse_labels(source: Source, model_labels: Sequence[str]) -> None:
+    """Only a checkpoint's outputs can be named from outside."""
+    if model_labels and source.kind != "checkpoint":
+        raise UserError(f"{source.name} names its own labels. Leave out {named('model_labels')}.")

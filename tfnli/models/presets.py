@@ -6,24 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-import tfnli
 from tfnli import weights
 from tfnli.encoders import hub
 from tfnli.encoders.backbone import Backbone
 from tfnli.encoders.hugging_face import import_encoder
 from tfnli.errors import UserError
-from tfnli.formats import FORMAT_VERSION, check_format
+from tfnli.formats import check_format, header
 from tfnli.models import files
+from tfnli.models.classifier import NLIClassifier
 from tfnli.models.config import ModelConfig
 from tfnli.models.locate import PRESET_FILE, Source, locate
-from tfnli.models.model import Model
 from tfnli.storage import read_json, staged, write_json
 from tfnli.text.graph_parser import SHIPPED_WEIGHTS
 
 WEIGHTS_FILE = "weights.safetensors"
 
 
-def write_preset(model: Model, base: Source, folder: Path) -> None:
+def write_preset(model: NLIClassifier, base: Source, folder: Path) -> None:
     """Write `model`, whose backbone, adapters aside, is still that of the checkpoint `base`."""
     frozen = {weight.path for weight in model.encoder.backbone.model.weights}
     arrays = weights.by_name(w for w in model.network.weights if w.path not in frozen)
@@ -38,16 +37,16 @@ def write_preset(model: Model, base: Source, folder: Path) -> None:
         name = f"{base.name.partition('@')[0]}@{base.folder.name}"  # a snapshot is named its commit
     hashes = {path.name: _sha256(path) for path in hub.model_files(base.folder)}
     description = {
-        "format_version": FORMAT_VERSION,
-        "tfnli": tfnli.__version__,
+        **header(),
         "base": {"name": name, "sha256": hashes},
         "parser_sha256": _sha256(model.parser_file) if model.config.parser else None,
         "model": model.config.to_json(),
+        "tasks": model.tasks,
     }
     write_json(folder / PRESET_FILE, description)
 
 
-def read_preset(folder: Path) -> Model:
+def read_preset(folder: Path) -> NLIClassifier:
     """Fetch the preset's checkpoint, check it, and add the preset's weights."""
     path = folder / PRESET_FILE
     description = read_json(path)
@@ -75,7 +74,9 @@ def read_preset(folder: Path) -> Model:
         encoder, backbone=Backbone(config.backbone, encoder.backbone.model)
     )
     given = encoder.backbone.model.weights
-    return files.assemble(config, encoder, folder / WEIGHTS_FILE, parser_file, given=given)
+    model = files.assemble(config, encoder, folder / WEIGHTS_FILE, parser_file, given=given)
+    model.tasks = description.get("tasks", {})
+    return model
 
 
 def _sha256(path: Path) -> str:

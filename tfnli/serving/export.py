@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-import tfnli
 from tfnli.data import read_pairs
 from tfnli.errors import UserError
-from tfnli.formats import EXPORT_FILE, FORMAT_VERSION
-from tfnli.models.model import Model
-from tfnli.serving.names import READING_SIGNATURE_NAME, SIGNATURE_NAME
+from tfnli.formats import EXPORT_FILE, header
+from tfnli.models.classifier import NLIClassifier
+from tfnli.runtime import quiet
+from tfnli.serving.classify_signature import classify_function
+from tfnli.serving.names import CLASSIFY_SIGNATURE_NAME, READING_SIGNATURE_NAME, SIGNATURE_NAME
 from tfnli.serving.operations import check_operations
 from tfnli.serving.session import SavedModelSession
 from tfnli.serving.versions import latest_version, new_version
 from tfnli.serving.warmup import write_warmup
 from tfnli.storage import write_json
+from tfnli.tasks.classification import Question
 from tfnli.text.batching import to_columns
 from tfnli.text.graph_parser import GraphParser
 
@@ -32,31 +34,23 @@ _AWKWARD_PAIRS = [
 ]
 
 
-def export_model(model: Model, base: Path) -> Path:
-    """Write `model` to the next version folder under `base`, and return that folder."""
-    preprocessor, parser_weights = model.preprocessor, model.reading_weights
-    swapped = model.parser is not None and not isinstance(model.parser, GraphParser)
-    if swapped:
-        parser = GraphParser(model.parser_file)
-        preprocessor = preprocessor.with_parser(parser)
-        parser_weights = [*parser_weights, *parser.network.weights]
-    answer, reading = model.answer_function(preprocessor), model.reading_function()
+def export_model(model: NLIClassifier, base: Path, **question_options: Any) -> Path:
+    """Write `model` to the next version folder under `base`, and return that folder.
 
-    # Only what the graph reads is tracked. Keras's layers would each be traced again.
-    root = tf.Module()
-    root.tokenizer = preprocessor.tokenizer
-    root.weights = [weight.value for weight in (*model.network.weights, *parser_weights)]
-
+    With the options of a `Question`, or if the model has its own, the export also classifies.
+    """
+    stored = Question(**model.tasks["classify"]) if "classify" in model.tasks else None
+    asked = any(value is not None for value in question_options.values())
+    question = Question.of(stored, **question_options) if stored or asked else None
     samples = [(pair.premise, pair.hypothesis) for pair in read_pairs("sample:dev")]
     with new_version(base) as version:
-        signatures = {SIGNATURE_NAME: answer, READING_SIGNATURE_NAME: reading}
-        _save(root, version.staging, signatures)
+        answer = write_saved_model(model, version.staging, question)
         write_warmup(version.staging, [samples[:1], samples[1:9]])
-        header = {"format_version": FORMAT_VERSION, "tfnli": tfnli.__version__}
-        write_json(version.staging / EXPORT_FILE, header | {"model": model.config.to_json()})
         check_operations(version.staging)
-        _compare(version.staging, answer, [samples[:8], _AWKWARD_PAIRS])
-    if swapped:
+        with SavedModelSession(version.staging) as session:
+            _check_shapes(session, [samples[:1], _AWKWARD_PAIRS])
+            _compare(session, answer, [samples[:8], _AWKWARD_PAIRS])
+    if model.parser is not None and not isinstance(model.parser, GraphParser):
         inputs = to_columns(samples)
         same = answer(*inputs)["label"] == model.answer_function()(*inputs)["label"]
         logger.warning(
@@ -76,30 +70,67 @@ def copy_export(export: Path, base: Path) -> Path:
     return version.path
 
 
-def _save(root: tf.Module, folder: Path, signatures: dict[str, Any]) -> None:
+def write_saved_model(
+    model: NLIClassifier, folder: Path, question: Question | None = None
+) -> tf.types.experimental.Callable:
+    """Write the graph, the weights and the description, unchecked; return the serving function."""
+    text_path = model.text_path(builtin=True)
+    answer = model.answer_function(text_path)
+    signatures = {
+        SIGNATURE_NAME: answer,
+        READING_SIGNATURE_NAME: model.reading_function(fixed_width=True),
+    }
+    description = header() | model.describe()
+    if question:
+        signatures[CLASSIFY_SIGNATURE_NAME] = classify_function(answer, model.labels, question)
+        description["tasks"] = model.tasks | {"classify": question.to_json()}
+
+    # Only what the graph reads is tracked. Keras's layers would each be traced again.
+    root = tf.Module()
+    root.tokenizer = text_path.tokenizer
+    root.weights = [weight.value for weight in (*model.network.weights, *model.reading_weights)]
     try:
-        tf.saved_model.save(root, str(folder), signatures)
+        with quiet():
+            tf.saved_model.save(root, str(folder), signatures)
     except tf.errors.OpError as error:  # how TensorFlow reports a full disk
         cause = error.message.strip().partition("\n")[0]
         raise UserError(
             f"nothing was exported: cannot write in {folder.parent} ({cause}). Free some space, "
-            "or name another --export_dir."
+            "or export to another folder."
         ) from None
+    (folder / EXPORT_FILE).parent.mkdir(exist_ok=True)
+    write_json(folder / EXPORT_FILE, description)
+    return answer
+
+
+def _check_shapes(session: SavedModelSession, batches: list[list[tuple[str, str]]]) -> None:
+    """TF Serving joins the parts of a large request, so only dimension 0 may follow the batch."""
+    for name, signature in session.signatures.items():
+        for batch in batches:
+            columns = dict(zip(signature.inputs, to_columns(batch), strict=False))
+            for output, values in session.run_signature(name, columns).items():
+                stated = [dim.size for dim in signature.outputs[output].tensor_shape.dim]
+                if list(values.shape) != [len(batch), *stated[1:]]:
+                    raise UserError(
+                        f"nothing was exported: {output} of the signature {name} is stated as "
+                        f"{stated}, and is {list(values.shape)} for a batch of {len(batch)}. "
+                        "Give it one row for each pair, and a fixed shape beyond that."
+                    )
 
 
 def _compare(
-    folder: Path, answer: tf.types.experimental.Callable, batches: list[list[tuple[str, str]]]
+    session: SavedModelSession,
+    answer: tf.types.experimental.Callable,
+    batches: list[list[tuple[str, str]]],
 ) -> None:
-    """Load `folder` as the server would, and demand the Keras model's answers."""
-    with SavedModelSession(folder) as session:
-        session.read(*to_columns(batches[-1]))
-        for batch in batches:
-            served, expected = session.run(*to_columns(batch)), answer(*to_columns(batch))
-            difference = np.abs(served["probabilities"] - expected["probabilities"].numpy()).max()
-            exact = all(np.array_equal(served[n], expected[n]) for n in ("classes", "truncated"))
-            if not (exact and difference <= _TOLERANCE):
-                raise UserError(
-                    "nothing was exported: the SavedModel does not answer as the model does "
-                    f"(probabilities differ by {difference:.2g}). If that is nan, the weights "
-                    "are damaged: export another checkpoint."
-                )
+    """Demand the Keras model's answers of the export, loaded as the server would load it."""
+    for batch in batches:
+        served, expected = session.run(*to_columns(batch)), answer(*to_columns(batch))
+        difference = np.abs(served["probabilities"] - expected["probabilities"].numpy()).max()
+        exact = all(np.array_equal(served[n], expected[n]) for n in ("classes", "truncated"))
+        if not (exact and difference <= _TOLERANCE):
+            raise UserError(
+                "nothing was exported: the SavedModel does not answer as the model does "
+                f"(probabilities differ by {difference:.2g}). If that is nan, the weights "
+                "are damaged: export another checkpoint."
+            )

@@ -1,6 +1,6 @@
 """Run an export the way TF Serving does: through a session, with none of the model's Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from tfnli.errors import UserError
+from tfnli.runtime import quiet, refuse_forked_process
 from tfnli.serving.names import INPUT_NAMES, OUTPUT_NAMES, READING_SIGNATURE_NAME, SIGNATURE_NAME
 from tfnli.text.batching import to_tensor
 
@@ -35,6 +36,7 @@ class SavedModelSession:
     """
 
     def __init__(self, version_dir: Path) -> None:
+        refuse_forked_process()
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             self.signatures = self._load(version_dir)
@@ -45,31 +47,32 @@ class SavedModelSession:
 
     def run(self, premises: Texts, hypotheses: Texts) -> dict[str, np.ndarray]:
         """The signature's outputs for one batch. Strings come back as bytes."""
-        return self._run(self.signature, premises, hypotheses)
+        return self._run_on_pairs(SIGNATURE_NAME, premises, hypotheses)
 
     def read(self, premises: Texts, hypotheses: Texts) -> dict[str, np.ndarray]:
         """The outputs of the `reading` signature: each pair's words, parses and α."""
-        if READING_SIGNATURE_NAME not in self.signatures:
+        return self._run_on_pairs(READING_SIGNATURE_NAME, premises, hypotheses)
+
+    def run_signature(self, name: str, inputs: Mapping[str, Texts]) -> dict[str, np.ndarray]:
+        """The outputs of any signature, for a column of texts under each of its inputs' names."""
+        refuse_forked_process()
+        if name not in self.signatures:
             raise UserError(
-                f"this export has no {READING_SIGNATURE_NAME!r} signature to explain a pair with. "
+                f"this export has no {name!r} signature, only {', '.join(sorted(self.signatures))}. "
                 "Export the model again, or give its run directory."
             )
-        return self._run(self.signatures[READING_SIGNATURE_NAME], premises, hypotheses)
+        signature = self.signatures[name]
+        feeds = {tensor.name: to_tensor(inputs[key]) for key, tensor in signature.inputs.items()}
+        fetches = {key: tensor.name for key, tensor in sorted(signature.outputs.items())}
+        return self._session.run(fetches, feeds)
 
-    def _run(
-        self, signature: SignatureDef, premises: Texts, hypotheses: Texts
-    ) -> dict[str, np.ndarray]:
+    def _run_on_pairs(self, name: str, premises: Texts, hypotheses: Texts) -> dict[str, np.ndarray]:
         if len(premises) != len(hypotheses):
             raise UserError(
                 f"{len(premises)} premises but {len(hypotheses)} hypotheses. Give one of each "
                 "for every pair."
             )
-        feeds = {
-            signature.inputs[name].name: to_tensor(texts)
-            for name, texts in zip(INPUT_NAMES, (premises, hypotheses), strict=True)
-        }
-        fetches = {name: output.name for name, output in sorted(signature.outputs.items())}
-        return self._session.run(fetches, feeds)
+        return self.run_signature(name, dict(zip(INPUT_NAMES, (premises, hypotheses), strict=True)))
 
     def close(self) -> None:
         """Free the weights and the tables."""
@@ -83,7 +86,7 @@ class SavedModelSession:
 
     def _load(self, version_dir: Path) -> dict[str, SignatureDef]:
         try:
-            with self._session.graph.as_default():
+            with self._session.graph.as_default(), quiet():
                 meta_graph = tf.compat.v1.saved_model.load(
                     self._session, [tf.saved_model.SERVING], str(version_dir)
                 )

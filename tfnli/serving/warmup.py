@@ -1,13 +1,10 @@
-"""Write the requests that TF Serving runs before it lets a version take traffic.
-
-Each record is a `PredictionLog` of tensorflow-serving-api. That package ties itself to a
-TensorFlow release, and only four enclosing messages are needed, so they are encoded here.
-"""
+"""Write the requests that TF Serving runs before it lets a version take traffic."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import tensorflow as tf
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfnli.serving.names import INPUT_NAMES, MODEL_NAME, SIGNATURE_NAME
 
@@ -29,24 +26,9 @@ def write_warmup(saved_model_dir: Path, batches: Sequence[Sequence[tuple[str, st
 
 
 def _prediction_log(pairs: Sequence[tuple[str, str]]) -> bytes:
-    # ModelSpec {name = 1, signature_name = 3}
-    model_spec = _field(1, MODEL_NAME.encode()) + _field(3, SIGNATURE_NAME.encode())
-    # PredictRequest {model_spec = 1, map inputs = 2}; a map's entry is {key = 1, value = 2}
-    request = _field(1, model_spec)
+    log = PredictionLog()
+    request = log.predict_log.request
+    request.model_spec.name, request.model_spec.signature_name = MODEL_NAME, SIGNATURE_NAME
     for name, texts in zip(INPUT_NAMES, zip(*pairs, strict=True), strict=True):
-        tensor = tf.make_tensor_proto([text.encode() for text in texts], tf.string)
-        request += _field(2, _field(1, name.encode()) + _field(2, tensor.SerializeToString()))
-    # PredictionLog {predict_log = 6}, PredictLog {request = 1}
-    return _field(6, _field(1, request))
-
-
-def _field(number: int, payload: bytes) -> bytes:
-    """A length-delimited field (wire type 2) of a protobuf message."""
-    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
-
-
-def _varint(value: int) -> bytes:
-    """Seven bits a byte, lowest first; the top bit says that more follow."""
-    if value < 0x80:
-        return bytes([value])
-    return bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+        request.inputs[name].CopyFrom(tf.make_tensor_proto([t.encode() for t in texts], tf.string))
+    return log.SerializeToString()

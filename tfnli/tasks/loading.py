@@ -1,35 +1,106 @@
 """Make a `Predictor` from any kind of model."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from tfnli.errors import UserError
+import numpy as np
+
 from tfnli.formats import EXPORT_FILE, check_format
-from tfnli.models.locate import locate
-from tfnli.runtime import import_tensorflow
+from tfnli.models import load_model
+from tfnli.models.locate import locate, refuse_labels
+from tfnli.runtime import import_tensorflow, refuse_forked_process
+from tfnli.serving.names import READING_SIGNATURE_NAME
 from tfnli.serving.versions import latest_version
 from tfnli.storage import read_json
-from tfnli.tasks.predictor import Predictor
+from tfnli.tasks.predictor import Predictor, Signature
+
+if TYPE_CHECKING:
+    from tfnli.models import NLIClassifier
+    from tfnli.serving.session import SavedModelSession
 
 
 def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predictor:
     """See `tfnli.load`."""
     source = locate(name)
-    if model_labels and source.kind == "export":
-        raise UserError(f"{name} names its own labels. Leave out --model_labels.")
-    import_tensorflow()
+    refuse_labels(source, model_labels)
     if source.kind == "export":
         return _from_export(latest_version(source.folder) or source.folder)
-    from tfnli.models.loading import load_source
+    return predictor_of(load_model(source, model_labels=model_labels))
 
-    model = load_source(source, model_labels)
-    return Predictor(model.answer_function(), model.config.labels, model.reading_function)
+
+def predictor_of(model: "NLIClassifier") -> Predictor:
+    """A `Predictor` that shares the weights of `model`."""
+    functions = _InMemory(model)
+    return _predictor(functions, functions.reading, model.describe())
 
 
 def _from_export(folder: Path) -> Predictor:
-    from tfnli.serving.session import SavedModelSession
-
     description = read_json(folder / EXPORT_FILE)
     check_format(description, folder / EXPORT_FILE)
-    session = SavedModelSession(folder)
-    return Predictor(session.run, description["model"]["labels"], lambda: session.read)
+    functions = _Exported(folder.absolute())
+    can_read = READING_SIGNATURE_NAME in functions.session.signatures
+    return _predictor(functions, functions.reading if can_read else None, description)
+
+
+def _predictor(signature: Signature, reading: Any, description: Mapping[str, Any]) -> Predictor:
+    return Predictor(
+        signature,
+        description["model"]["labels"],
+        reading,
+        tasks=description.get("tasks"),
+        english_only=description.get("english_only", True),
+    )
+
+
+class _InMemory:
+    """A Keras model's serving signature. It is pickled with the whole model."""
+
+    def __init__(self, model: "NLIClassifier") -> None:
+        self._model = model
+
+    @functools.cached_property
+    def _answer(self) -> Signature:
+        return self._model.answer_function()
+
+    @functools.cached_property
+    def _reading(self) -> Signature:
+        return self._model.reading_function()
+
+    def __call__(self, premises: np.ndarray, hypotheses: np.ndarray) -> Mapping[str, Any]:
+        refuse_forked_process()
+        return self._answer(premises, hypotheses)
+
+    def _read(self, premises: np.ndarray, hypotheses: np.ndarray) -> Mapping[str, Any]:
+        refuse_forked_process()
+        return self._reading(premises, hypotheses)
+
+    def reading(self) -> Signature:
+        return self._read
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _InMemory, (self._model,)
+
+
+class _Exported:
+    """An export's serving signature. It is pickled as its folder, and opened on first use."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @functools.cached_property
+    def session(self) -> "SavedModelSession":
+        import_tensorflow()
+        from tfnli.serving.session import SavedModelSession
+
+        return SavedModelSession(self._folder)
+
+    def __call__(self, premises: np.ndarray, hypotheses: np.ndarray) -> Mapping[str, Any]:
+        return self.session.run(premises, hypotheses)
+
+    def reading(self) -> Signature:
+        return self.session.read
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Exported, (self._folder,)

@@ -1,0 +1,230 @@
+import json
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+import tfnli
+from tests.fixtures.commands import run_command
+from tfnli import layers
+from tfnli.data import read_labelled
+from tfnli.errors import UserError
+from tfnli.models import NLIClassifier, PairEncoder, PairPreprocessor, files
+from tfnli.text.graph_parser import GraphParser
+
+PAIRS = read_labelled("sample:dev", limit=12)
+X = {"premise": [p.premise for p in PAIRS], "hypothesis": [p.hypothesis for p in PAIRS]}
+Y = [pair.label for pair in PAIRS]
+ROWS = list(zip(*X.values(), strict=True))
+LABELS = ["entailment", "neutral", "contradiction"]
+
+
+def small_model(**options):
+    """A network of a user's own, with no backbone."""
+    keras.utils.set_random_seed(0)
+    preprocessor = PairPreprocessor.from_preset("tiny")
+    x = preprocessor.inputs()
+    pieces = keras.layers.Embedding(preprocessor.vocabulary_size, 8)(x["token_ids"])
+    words = layers.WordStates()(pieces, x["word_pieces"])
+    gated, _ = layers.SuperficialGate()(words, x["overlaps"])
+    logits = layers.PairClassifier(3)(*layers.SentenceMaxPooling()(gated, x["sentence_ids"]))
+    network = keras.Model(dict(x), logits)
+    return NLIClassifier(network, preprocessor=preprocessor, labels=LABELS, **options)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return small_model()
+
+
+def probabilities(predictor):
+    return [list(p.probabilities.values()) for p in predictor.predict_many(ROWS)]
+
+
+def test_the_preprocessor_gives_what_the_layers_read_on_the_axis_of_words():
+    features = PairPreprocessor.from_preset("tiny")(
+        {"premise": ["The dogs slept.", "Rain"], "hypothesis": ["Dogs sleep", ""]}
+    )
+    assert features["sentence_ids"].numpy().tolist() == [[1, 1, 1, 1, 2, 2], [1, 0, 0, 0, 0, 0]]
+    assert features["overlaps"][0].numpy().tolist() == [0, 1, 0, 0, 1, 0]
+    assert features["word_ids"][0].numpy().tolist() == [1, 2, 3, 4, 2, 5]
+    assert features["heads"][0].numpy().tolist() == [1, 2, -1, 2, 5, -1]
+
+
+def test_a_network_that_reads_no_parse_never_loads_the_parser(monkeypatch, tmp_path):
+    monkeypatch.setattr(GraphParser, "__init__", lambda *_: pytest.fail("it was loaded"))
+    model = small_model()
+    assert model(X).shape == (12, 3)
+    model.save(tmp_path / "mine.keras")
+
+
+def test_every_form_of_data_gives_the_same_loss(model):
+    indices = [LABELS.index(label) for label in Y]
+    dataset = tf.data.Dataset.from_tensor_slices
+    expected = -np.log(model.predict(X, verbose=0)[range(12), indices]).mean()
+    forms = {
+        "names": (X, [label.upper() for label in Y]),
+        "frame": (pd.DataFrame(X | {"label": indices}),),
+        "series": (pd.DataFrame(X), pd.Series(Y)),
+        "columns": (tuple(X.values()), np.array(indices)),
+        "pairs": (PAIRS,),
+        "generator": (((*row, label) for row, label in zip(ROWS, Y, strict=True)),),
+        "batches": (iter([(X, Y)]),),
+        "dataset": (dataset((X, Y)),),
+        "batched": (dataset((tuple(X.values()), indices)).batch(5),),
+        "features": (dataset((model.preprocessor(X), indices)).batch(12),),
+    }
+    for name, arguments in forms.items():
+        assert model.evaluate(*arguments, verbose=0)[0] == pytest.approx(expected, 1e-5), name
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((X, ["maybe", *Y[1:]]), "label 0: 'maybe' is not a label"),
+        ((X, [-1] * 12), "label 0: -1 is not a label"),
+        ((X, Y[1:]), "12 pairs but 11 labels"),
+        ((X,), "no labels"),
+        (({"text": ["a"]}, Y[:1]), "premise"),
+        (([],), "no pairs"),
+    ],
+)
+def test_bad_data_is_named(model, arguments, message):
+    with pytest.raises(UserError, match=message):
+        model.fit(*arguments)
+
+
+def test_a_bad_label_in_a_dataset_is_named(model):
+    with pytest.raises(UserError, match="'-' is not a label of this model"):
+        model.evaluate(tf.data.Dataset.from_tensor_slices((X, [*Y[1:], "-"])), verbose=0)
+
+
+def test_a_two_way_label_accepts_either_of_its_classes(model):
+    best = model.predict(X, verbose=0)[:, 1:].max(axis=1)
+    loss, _ = model.evaluate(X, ["non-entailment"] * 12, verbose=0)
+    assert loss == pytest.approx(-np.log(best).mean(), 1e-5)
+
+
+def test_class_and_sample_weights_multiply():
+    model = small_model()
+    model.compile(keras.optimizers.SGD(0.0))
+    losses = -np.log(model(X).numpy()[range(12), [LABELS.index(label) for label in Y]])
+    weights = np.arange(12.0)
+    by_class = {"neutral": 3.0, 2: 0.0}
+    history = model.fit(X, Y, sample_weight=weights, class_weight=by_class, verbose=0).history
+    factors = [{"entailment": 1, "neutral": 3, "contradiction": 0}[label] for label in Y]
+    assert history["loss"] == pytest.approx([np.mean(losses * weights * factors)], 1e-5)
+
+
+def test_own_network_learns_with_callbacks_and_is_a_model_everywhere(tmp_path):
+    model, path = small_model(temperature=2.0, tasks={"notes": {"a": [1]}}), tmp_path / "best.keras"
+    model.compile(keras.optimizers.Adam(0.05), "sparse_categorical_crossentropy")
+    callbacks = [
+        keras.callbacks.ModelCheckpoint(path, monitor="loss", save_best_only=True),
+        keras.callbacks.EarlyStopping("loss", patience=3),
+    ]
+    options = {"epochs": 4, "validation_split": 0.25, "callbacks": callbacks, "verbose": 0}
+    history = model.fit(X, Y, **options).history
+    assert history["loss"] == sorted(history["loss"], reverse=True)
+    assert history["val_loss"][-1] == pytest.approx(model.evaluate(PAIRS[9:], verbose=0)[0], 1e-5)
+
+    expected = model.predict(X, verbose=0)
+    reloaded = keras.saving.load_model(path)
+    assert int(reloaded.optimizer.iterations) == 4
+    assert model.export(tmp_path / "exports") == tmp_path / "exports/1"
+    (tmp_path / "run").mkdir()
+    files.write_description(model, tmp_path / "run")
+    files.write_weights(model, tmp_path / "run" / files.LAST_FILE)
+    for nli in map(tfnli.load, (path, tmp_path / "exports", tmp_path / "run")):
+        np.testing.assert_allclose(probabilities(nli), expected, atol=1e-5)
+        assert nli.tasks == {"notes": {"a": [1]}}
+    words = tfnli.load(tmp_path / "exports").explain("Dogs bark.", "Dogs").words
+    assert [word.text for word in words if 0 < word.alpha < 1] == ["Dogs", "bark", ".", "Dogs"]
+
+
+def test_a_preset_fits_with_its_embeddings_frozen_and_reloads_whole(checkpoints, tmp_path):
+    model = NLIClassifier.from_preset(checkpoints["bert"])
+    before = model(X).numpy()
+    np.testing.assert_allclose(before, probabilities(model.predictor()), atol=1e-5)
+    model.fit(X, Y, validation_data=(X, Y), verbose=0)
+    assert 0 < np.abs(model(X) - before).max() < 0.1
+    model.summary()
+    model.save(tmp_path / "mine.keras")
+    reloaded = NLIClassifier.from_preset(tmp_path / "mine.keras")
+    np.testing.assert_array_equal(reloaded(X), model(X))
+    assert reloaded.config == model.config
+    assert len(reloaded.trainable_weights) == len(model.trainable_weights) == len(model.weights) - 1
+
+
+def test_a_backbone_is_a_layer_of_a_network_that_reloads(checkpoints, tmp_path):
+    preprocessor = PairPreprocessor.from_preset(checkpoints["bert"])
+    x = preprocessor.inputs()
+    encoder = PairEncoder.from_preset(checkpoints["bert"], gate=layers.SuperficialGate())
+    states = layers.SyntaxGCN(1)(encoder(x)[0], heads=x["heads"], sentence_ids=x["sentence_ids"])
+    logits = layers.PairClassifier(3)(*layers.SentenceMaxPooling()(states, x["sentence_ids"]))
+    model = NLIClassifier(keras.Model(dict(x), logits), preprocessor, LABELS)
+    assert float(model.optimizer.learning_rate) == pytest.approx(2e-5)
+    assert model.gate()[1].input.keys() == {"token_ids", "overlaps", "word_ids", "piece_words"}
+    model.save(tmp_path / "mine.keras")
+    np.testing.assert_array_equal(keras.saving.load_model(tmp_path / "mine.keras")(X), model(X))
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "width", "message"),
+    [
+        ("tokens", None, 3, "Name each after one of the preprocessor's features: token_ids"),
+        ("overlaps", 9, 3, r"shape=\(None,\)"),
+        ("overlaps", None, 2, r"one tensor of logits, \(None, 3\)"),
+    ],
+)
+def test_a_network_that_does_not_fit_is_refused(model, name, length, width, message):
+    x = keras.Input((length,), name=name)
+    network = keras.Model(x, keras.layers.Dense(width)(keras.ops.mean(x, 1, keepdims=True)))
+    with pytest.raises(UserError, match=message):
+        NLIClassifier(network, model.preprocessor, LABELS)
+
+
+def test_a_keras_file_that_cannot_be_a_model_is_explained(model, tmp_path):
+    class Doubling(keras.layers.Layer):
+        def call(self, logits):
+            return 2 * logits
+
+    path = tmp_path / "mine.keras"
+    network = keras.Model(model.network.input, Doubling()(model.network.output))
+    NLIClassifier(network, model.preprocessor, LABELS).save(path)
+    with pytest.raises(UserError, match="needs code that is not in it: Doubling"):
+        tfnli.load(path)
+    model.network.save(path)
+    with pytest.raises(UserError, match="cannot read text"):
+        tfnli.load(path)
+    path.write_bytes(path.read_bytes()[:500])
+    assert "is damaged" in run_command("export", f"--model={path}", "--export_dir=x", status=2).err
+
+
+MIRRORED = """
+import json, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+import keras
+from tests.models.test_classifier import X, Y, small_model
+answers = []
+for strategy in (tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])):
+    with strategy.scope():
+        model = small_model()
+        model.compile(keras.optimizers.SGD(0.5))
+        model.fit(X, Y, batch_size=6, shuffle=False, validation_data=(X, Y), verbose=0)
+    answers.append(model.predict(X, batch_size=11, verbose=0).tolist())
+model.fit(X, Y, batch_size=11, verbose=0)
+print(json.dumps(answers))
+"""
+
+
+@pytest.mark.external
+def test_two_replicas_learn_what_one_does():
+    result = subprocess.run([sys.executable, "-c", MIRRORED], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    np.testing.assert_allclose(*json.loads(result.stdout), atol=1e-5)

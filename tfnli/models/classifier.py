@@ -1,0 +1,433 @@
+"""The Keras model that goes from pairs of strings to probabilities."""
+
+import copy
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import keras
+import tensorflow as tf
+
+from tfnli import DEFAULT_MODEL, layers
+from tfnli.errors import UserError
+from tfnli.models import feeding, load_model, signatures
+from tfnli.models.locate import locate
+from tfnli.models.pair_encoder import PairEncoder
+from tfnli.models.pair_preprocessor import PARSED, PairPreprocessor
+from tfnli.runtime import precision, refuse_forked_process
+from tfnli.storage import staged
+from tfnli.text.preprocessor import Preprocessor, pad
+
+if TYPE_CHECKING:
+    from tfnli.tasks.predictor import Predictor
+
+_FINE_TUNING_RATE, _RATE_FROM_SCRATCH = 2e-5, 1e-3
+_MULTILINGUAL_PIECES = 200_000  # English vocabularies end at 128,000; XLM-RoBERTa has 250,000
+# Keras reads every attribute when it saves, and reading these would load the parser.
+_MADE_ON_FIRST_USE = {"parser", "preprocess", "reading_weights"}
+
+
+@keras.saving.register_keras_serializable(package="tfnli")
+class NLIClassifier(keras.Model):
+    """A preprocessor, a network and the names of its classes, compiled and ready to fit.
+
+    `fit`, `evaluate` and `predict` take Keras's arguments. `x` is a dict or DataFrame with
+    `premise` and `hypothesis`, rows of pairs, or a `tf.data.Dataset` of pairs or of features.
+    Labels are names or indices.
+
+    Args:
+        network: from some of the preprocessor's features, by name, to logits.
+        preprocessor: its parser runs only if the network reads a parse.
+        labels: the name of each logit.
+        temperature: divides the logits, except in training.
+        tasks: JSON data that is saved and exported with the model, by the name of its task.
+
+    Example:
+        model = NLIClassifier.from_preset("robust")
+        x = {"premise": ["A dog runs."], "hypothesis": ["An animal moves."]}
+        model.fit(x, ["entailment"])
+        model.predict(x)  # probabilities, in the order of model.labels
+    """
+
+    # How one of tfnli's own networks was put together; see `ComposedClassifier`.
+    config: Any = None
+    encoder: Any = None
+    composition: Any = None
+
+    def __init__(
+        self,
+        network: keras.Model,
+        preprocessor: PairPreprocessor,
+        labels: Sequence[str],
+        *,
+        temperature: float = 1.0,
+        tasks: Mapping[str, Any] | None = None,
+        name: str = "nli_classifier",
+        **kwargs: Any,
+    ) -> None:
+        refuse_forked_process()
+        super().__init__(name=name, **(kwargs | {"dtype": "float32"}))
+        self.preprocessor, self.network = preprocessor, network
+        self.labels = _checked_labels(labels, network)
+        self.reads = _checked_inputs(network, preprocessor)
+        self.temperature, self.tasks = temperature, tasks or {}
+        self._classes = feeding.Classes(self.labels)
+        self.built = True
+        self.compile()
+
+    @classmethod
+    def from_preset(
+        cls,
+        name: str | Path = DEFAULT_MODEL,
+        *,
+        model_labels: Sequence[str] = (),
+        dtype: str = "float32",
+    ) -> "NLIClassifier":
+        """Load any MODEL but an export, to compute in the dtype policy `dtype`.
+
+        A transformer's table of piece embeddings is frozen, since it holds most of the weights and
+        a short fit sees little of it. `model.trainable = True` trains that too.
+        """
+        source = locate(name)
+        model = load_model(source, model_labels=model_labels, dtype=dtype)
+        if source.kind != "keras" and model.config and model.config.backbone.is_transformer:
+            model.encoder.backbone.model.token_embedding.trainable = False
+        if isinstance(model, cls):
+            return model
+        return cls(model.network, model.preprocessor, model.labels, **model._stored())
+
+    @property
+    def temperature(self) -> float:
+        """What the logits are divided by before the softmax."""
+        return self._temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self._temperature = float(value)
+        self.test_function = self.predict_function = None  # they were traced with the old one
+
+    @property
+    def tasks(self) -> dict[str, Any]:
+        """What tasks keep with the model, such as the question that it was trained to classify."""
+        return self.__dict__["_tasks"]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "tasks":  # Keras would wrap each container in a class of its own
+            self.__dict__["_tasks"] = copy.deepcopy(dict(value))
+        else:
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in _MADE_ON_FIRST_USE]
+
+    # From strings to probabilities
+
+    def __call__(self, x: Any, *args: Any, **options: Any) -> Any:
+        refuse_forked_process()
+        is_features = isinstance(x, Mapping) and "premise" not in x
+        return super().__call__(x if is_features else feeding.text_columns(x), *args, **options)
+
+    def call(self, x: Mapping[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        logits = self.logits(self.features(x) if "premise" in x else x, training=training)
+        # Keras's losses find the logits behind its own softmax, with or without `from_logits`.
+        return keras.activations.softmax(logits if training else logits / self.temperature)
+
+    def compute_output_spec(self, x: Any, training: bool = False) -> keras.KerasTensor:
+        return keras.KerasTensor((None, len(self.labels)), "float32")
+
+    def features(self, x: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        """The network's padded inputs, for a batch of premises and hypotheses."""
+        ragged, _ = self.text_path()(x["premise"], x["hypothesis"])
+        return pad({name: ragged[name] for name in self.reads})
+
+    def logits(self, features: Mapping[str, tf.Tensor], *, training: bool = False) -> tf.Tensor:
+        """The network's output in float32."""
+        return tf.cast(signatures.call(self.network, features, training=training), tf.float32)
+
+    def text_path(self, *, builtin: bool = False) -> Preprocessor:
+        """From two columns to ragged features; `builtin` puts that parser in place of spaCy."""
+        return self.preprocessor.text_path(self.reads, builtin=builtin)
+
+    # Keras's methods
+
+    def compile(
+        self,
+        optimizer: Any = "auto",
+        loss: Any = "auto",
+        *,
+        metrics: Any = "auto",
+        jit_compile: bool | str = "auto",
+        **options: Any,
+    ) -> None:
+        """By default Adam, at 2e-5 above a pretrained transformer and else at 1e-3, and accuracy."""
+        if optimizer == "auto":
+            rate = _FINE_TUNING_RATE if self._has_transformer() else _RATE_FROM_SCRATCH
+            optimizer = keras.optimizers.Adam(rate, global_clipnorm=1.0)
+        super().compile(
+            optimizer,
+            "sparse_categorical_crossentropy" if loss == "auto" else loss,
+            metrics=["accuracy"] if metrics == "auto" else metrics,
+            # Each batch has a length of its own, which XLA would compile for.
+            jit_compile=False if jit_compile == "auto" else jit_compile,
+            **options,
+        )
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        *args: Any,
+        sample_weight: Any = None,
+        class_weight: Mapping[Any, float] | None = None,
+        shuffle: bool = True,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        validation_batch_size: int | None = None,
+        **options: Any,
+    ) -> keras.callbacks.History:
+        """Train, as `keras.Model.fit` does. `class_weight` may be keyed by label names."""
+        data, held_out = feeding.read_examples(x, y, sample_weight, self._classes), None
+        if validation_data is not None:
+            parts = validation_data if isinstance(validation_data, tuple) else (validation_data,)
+            x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(parts)
+            held_out = feeding.read_examples(x, y, sample_weight, self._classes)
+        elif validation_split:
+            if not isinstance(data, feeding.Examples):
+                raise UserError("validation_split cannot split a dataset. Give validation_data.")
+            data, held_out = data.split(validation_split)
+        if held_out is not None:
+            held_out = self._batches(held_out, validation_batch_size or batch_size)
+        data = self._batches(data, batch_size, shuffle=shuffle, class_weight=class_weight)
+        with feeding.plain_label_errors():
+            return super().fit(
+                data, None, None, *args, validation_data=held_out, shuffle=False, **options
+            )
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        *args: Any,
+        sample_weight: Any = None,
+        **options: Any,
+    ) -> Any:
+        """The loss and the metrics, as `keras.Model.evaluate` gives them."""
+        data = self._batches(feeding.read_examples(x, y, sample_weight, self._classes), batch_size)
+        with feeding.plain_label_errors():
+            return super().evaluate(data, None, None, *args, **options)
+
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **options: Any) -> Any:
+        """Probabilities, `(pairs, classes)`, in the order of `labels`."""
+        refuse_forked_process()
+        data = feeding.read_examples(x, None, None, None)
+        data = feeding.batches(data, self.features, None, batch_size)
+        return super().predict(data, None, *args, **options)
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        y = self._classes.resolve(y, y_pred)
+        return super().compute_loss(x, y, y_pred, sample_weight, training)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        return super().compute_metrics(x, self._classes.resolve(y, y_pred), y_pred, sample_weight)
+
+    def _batches(self, data: Any, batch_size: int | None, **options: Any) -> Any:
+        refuse_forked_process()
+        return feeding.batches(data, self.features, self._classes, batch_size, **options)
+
+    def _has_transformer(self) -> bool:
+        return any(
+            isinstance(layer, PairEncoder) and layer.backbone_config.is_transformer
+            for layer in self.network._flatten_layers()
+        )
+
+    # Tasks and export
+
+    def predictor(self) -> "Predictor":
+        """What `tfnli.load` gives, on this model's weights: verify, classify, explain, evaluate."""
+        from tfnli.tasks.loading import predictor_of
+
+        return predictor_of(self)
+
+    def export(self, filepath: str | Path, **question: Any) -> Path:
+        """Write the next version under `filepath`, as `tfnli export` does, and return its folder.
+
+        `labels=`, and the other options of `classify`, add a signature that classifies texts.
+        """
+        from tfnli.serving.export import export_model
+
+        refuse_forked_process()
+        return export_model(self, Path(filepath).expanduser(), **question)
+
+    def answer_function(
+        self, preprocessor: Preprocessor | None = None
+    ) -> tf.types.experimental.Callable:
+        """The serving signature as a `tf.function`: prediction and export both run this."""
+        return signatures.answer_function(self, preprocessor or self.text_path())
+
+    def reading_function(self, *, fixed_width: bool = False) -> tf.types.experimental.Callable:
+        """A `tf.function` that shows how pairs are read; see `signatures.reading_function`."""
+        return signatures.reading_function(self, fixed_width=fixed_width)
+
+    def gate(self) -> tuple[layers.SuperficialGate, keras.Model] | None:
+        """The network's `SuperficialGate`, if it has one, and a model from features to α."""
+        for layer in self.network.layers if hasattr(self.network, "input") else ():
+            gate = layer.gate if isinstance(layer, PairEncoder) else layer
+            if isinstance(gate, layers.SuperficialGate):
+                return gate, signatures.part_of(self.network, layer.output[1])
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        """What a run directory or an export states about the model, as JSON data."""
+        vocabulary = self.preprocessor.vocabulary
+        own = {"labels": list(self.labels), "max_length": self.preprocessor.max_length}
+        return {
+            "model": self.config.to_json() if self.config else own,
+            "tasks": self.tasks,
+            "english_only": vocabulary.kind == "words"
+            or len(vocabulary.pieces) < _MULTILINGUAL_PIECES,
+        }
+
+    @property
+    def parser(self) -> Any:
+        """The parser, if the network reads parses."""
+        if set(self.reads).isdisjoint(PARSED):
+            return None
+        return self.preprocessor.load_parser(str(self.preprocessor.parser))
+
+    @property
+    def parser_file(self) -> Path:
+        """The weights of the built-in parser."""
+        return self.preprocessor.parser_file
+
+    @property
+    def preprocess(self) -> tf.types.experimental.Callable:
+        """`text_path()` as a `tf.function`."""
+        if "_preprocess" not in self.__dict__:
+            texts = [signatures.TEXTS] * 2
+            self.__dict__["_preprocess"] = tf.function(
+                self.text_path().__call__, texts, autograph=False
+            )
+        return self.__dict__["_preprocess"]
+
+    @property
+    def reading_weights(self) -> list[keras.Variable]:
+        """What `reading_function` reads besides the network's weights: the built-in parser's."""
+        return self.preprocessor.load_parser().network.weights
+
+    # Saving
+
+    def save(self, filepath: str | Path, overwrite: bool = True, **options: Any) -> None:
+        """Write a `.keras` file that holds everything. It appears whole or not at all."""
+        path = Path(filepath).expanduser()
+        if path.suffix != ".keras" or "://" in str(filepath) or not overwrite:
+            super().save(filepath, overwrite, **options)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with staged(path) as staging:
+            super().save(staging, **options)
+
+    def _stored(self) -> dict[str, Any]:
+        return {"temperature": self.temperature, "tasks": self.tasks, "name": self.name}
+
+    def _network_config(self) -> dict[str, Any]:
+        return {"network": keras.saving.serialize_keras_object(self.network), "labels": self.labels}
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **self._stored(),
+            **self._network_config(),
+            "tasks": json.dumps(self.tasks),
+            "preprocessor": keras.saving.serialize_keras_object(self.preprocessor),
+            "frozen": [n for n, weight in enumerate(self.network.weights) if not weight.trainable],
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "NLIClassifier":
+        with precision("float32"):
+            parts = keras.saving.deserialize_keras_object(config)
+            frozen = set(parts.pop("frozen"))
+            model = cls._from_parts(parts | {"tasks": json.loads(parts["tasks"])})
+        for index, weight in enumerate(model.network.weights):
+            weight.trainable = index not in frozen
+        return model
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> "NLIClassifier":
+        return cls(**parts)
+
+    def get_compile_config(self) -> dict[str, Any]:
+        started = self.optimizer is not None and self.optimizer.built
+        return {**super().get_compile_config(), "optimizer_built": started}
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        options = keras.saving.deserialize_keras_object(config)
+        started = options.pop("optimizer_built")
+        self.compile(**options)
+        if started:  # else its moments would double the memory of a model that only predicts
+            self.optimizer.build(self.trainable_variables)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, super().__reduce__()
+
+
+def _unpickle(load: Any, arguments: tuple[Any, ...]) -> Any:
+    try:
+        refuse_forked_process()
+    except UserError:
+        return _Forked()  # a pool waits forever for a worker that fails while it unpickles
+    return load(*arguments)
+
+
+class _Forked:
+    """Stands for a model that was sent to a forked process, and says so when it is used."""
+
+    def __getattr__(self, name: str) -> None:
+        refuse_forked_process()
+
+    def __call__(self, *_: Any, **__: Any) -> None:
+        refuse_forked_process()
+
+
+def _checked_labels(labels: Sequence[str], network: keras.Model) -> tuple[str, ...]:
+    names = () if isinstance(labels, str) else tuple(labels)
+    if len(names) < 2 or len(set(names)) < len(names) or not all(isinstance(n, str) for n in names):
+        raise UserError(f"labels={labels!r}: give a list of two or more different names.")
+    shapes = [tuple(output.shape) for output in getattr(network, "outputs", None) or ()]
+    if shapes and [shape[1:] for shape in shapes] != [(len(names),)]:
+        raise UserError(
+            f"the network gives {', '.join(map(str, shapes))}. With {len(names)} labels it must "
+            f"give one tensor of logits, (None, {len(names)})."
+        )
+    return tuple(map(str, names))
+
+
+def _checked_inputs(network: keras.Model, preprocessor: PairPreprocessor) -> tuple[str, ...]:
+    """The names of the features that `network` takes."""
+    if not isinstance(preprocessor, PairPreprocessor):
+        raise UserError(f"preprocessor={preprocessor!r:.100}: give a PairPreprocessor.")
+    if not hasattr(network, "input"):  # a subclass of keras.Model is given every feature
+        network(preprocessor([("Dogs bark.", "Dogs sleep.")]))
+        return preprocessor.feature_names
+    inputs = signatures.inputs_of(network)
+    for name, tensor in inputs.items():
+        if name not in preprocessor.feature_names:
+            raise UserError(
+                f"the network has the input {name!r}. Name each after one of the preprocessor's "
+                f"features: {', '.join(preprocessor.feature_names)}."
+            )
+        if len(tensor.shape) < 2 or (tensor.shape[1] is not None and name != "parser_states"):
+            raise UserError(
+                f"the network's input {name!r} has the shape {tensor.shape}, but each batch has a "
+                "length of its own. Take it from preprocessor.inputs(), or give shape=(None,)."
+            )
+    return tuple(inputs)

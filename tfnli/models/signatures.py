@@ -1,0 +1,106 @@
+"""The functions of strings that an export holds, and that a model in memory answers with too."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import keras
+import tensorflow as tf
+
+from tfnli.text.preprocessor import PADDING, Preprocessor, pad
+
+if TYPE_CHECKING:
+    from tfnli.models.classifier import NLIClassifier
+
+TEXTS = tf.TensorSpec([None], tf.string)
+_SHOWN = ("words", "sentence_ids", "word_ids", "overlaps", "heads", "relations")
+_WORDS_PER_PIECE = 2  # as in "cannot"; English has fewer words than pieces
+
+
+def inputs_of(network: keras.Model) -> dict[str, keras.KerasTensor]:
+    """A functional model's inputs, by their keys or else by their names."""
+    if isinstance(network.input, Mapping):
+        return dict(network.input)
+    return {tensor.name: tensor for tensor in network.inputs}
+
+
+def call(
+    network: keras.Model, features: Mapping[str, tf.Tensor], *, training: bool = False
+) -> tf.Tensor:
+    """Run `network` on those of `features` that it takes."""
+    taken: Any = dict(features)
+    if isinstance(getattr(network, "input", None), Mapping):
+        taken = {name: features[name] for name in network.input}
+    elif hasattr(network, "input"):
+        taken = keras.tree.map_structure(lambda tensor: features[tensor.name], network.input)
+    return network(taken, training=training)
+
+
+def part_of(network: keras.Model, output: keras.KerasTensor) -> keras.Model:
+    """The model from the inputs that `output` depends on, to `output`."""
+    sources, waiting = set(), [output]
+    while waiting:
+        if id(tensor := waiting.pop()) not in sources:
+            sources.add(id(tensor))
+            operation, node, _ = tensor._keras_history
+            waiting += operation._inbound_nodes[node].input_tensors
+    return keras.Model({n: t for n, t in inputs_of(network).items() if id(t) in sources}, output)
+
+
+def answer_function(
+    model: "NLIClassifier", preprocess: Preprocessor
+) -> tf.types.experimental.Callable:
+    """The serving signature."""
+    labels = list(model.labels)
+
+    @tf.function(input_signature=[TEXTS, TEXTS], autograph=False)
+    def answer(premise: tf.Tensor, hypothesis: tf.Tensor) -> dict[str, tf.Tensor]:
+        features, truncated = preprocess(premise, hypothesis)
+        logits = model.logits(pad({name: features[name] for name in model.reads}))
+        logits = tf.ensure_shape(logits, [None, len(labels)])
+        return {
+            "label": tf.gather(labels, tf.argmax(logits, axis=-1)),
+            "probabilities": tf.nn.softmax(logits / model.temperature),
+            "classes": tf.ensure_shape(tf.tile([labels], [tf.size(premise), 1]), logits.shape),
+            "truncated": truncated,
+        }
+
+    return answer
+
+
+def reading_function(
+    model: "NLIClassifier", *, fixed_width: bool
+) -> tf.types.experimental.Callable:
+    """A function that shows how pairs are read, as padded `(batch, words)` tensors.
+
+    They are `words`, `sentence_ids`, `word_ids`, `overlaps`, `heads` and `relations`, always from
+    the built-in parser. A model with a gate adds `alpha`, and the gate's λ as `gate_strength`.
+
+    `fixed_width` makes every batch equally wide, so that a server can join the parts of a request.
+    """
+    preprocess = model.preprocessor.text_path(builtin=True)
+    gate, to_alpha = model.gate() or (None, None)
+    width = _WORDS_PER_PIECE * model.preprocessor.max_length
+
+    @tf.function(input_signature=[TEXTS, TEXTS], autograph=False)
+    def read(premise: tf.Tensor, hypothesis: tf.Tensor) -> dict[str, tf.Tensor]:
+        features = pad(preprocess(premise, hypothesis, with_strings=True)[0])
+        shown = {name: features[name] for name in _SHOWN}
+        if to_alpha is not None:
+            shown["alpha"] = tf.cast(call(to_alpha, features), tf.float32)
+        if fixed_width:
+            shown["heads"] = tf.where(shown["heads"] < width, shown["heads"], -1)
+            shown = {name: _widen(rows, width, PADDING.get(name)) for name, rows in shown.items()}
+        if gate is not None:
+            strength = getattr(gate, "strength", None)
+            strength = 1.0 if strength is None else tf.reshape(tf.cast(strength, tf.float32), [])
+            shown["gate_strength"] = tf.fill(tf.shape(premise), strength)
+        return shown
+
+    return read
+
+
+def _widen(rows: tf.Tensor, width: int, padding: int | None) -> tf.Tensor:
+    rows = rows[:, :width]
+    value = tf.zeros([], rows.dtype) if padding is None else padding
+    wide = tf.pad(rows, [[0, 0], [0, width - tf.shape(rows)[1]]], constant_values=value)
+    return tf.ensure_shape(wide, [None, width])
