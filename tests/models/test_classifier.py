@@ -168,7 +168,7 @@ def test_a_backbone_is_a_layer_of_a_network_that_reloads(checkpoints, tmp_path):
     logits = layers.PairClassifier(3)(*layers.SentenceMaxPooling()(states, x["sentence_ids"]))
     model = NLIClassifier(keras.Model(dict(x), logits), preprocessor, LABELS)
     assert float(model.optimizer.learning_rate) == pytest.approx(2e-5)
-    assert model.gate()[1].input.keys() == {"token_ids", "overlaps", "word_ids", "piece_words"}
+    assert model.gate()[0] is encoder.gate
     model.save(tmp_path / "mine.keras")
     np.testing.assert_array_equal(keras.saving.load_model(tmp_path / "mine.keras")(X), model(X))
 

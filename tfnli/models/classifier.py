@@ -138,7 +138,7 @@ class NLIClassifier(keras.Model):
 
     def features(self, x: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """The network's padded inputs, for a batch of premises and hypotheses."""
-        ragged, _ = self.text_path()(x["premise"], x["hypothesis"])
+        ragged, _ = self.preprocess(x["premise"], x["hypothesis"])
         return pad({name: ragged[name] for name in self.reads})
 
     def logits(self, features: Mapping[str, tf.Tensor], *, training: bool = False) -> tf.Tensor:
@@ -160,7 +160,7 @@ class NLIClassifier(keras.Model):
         jit_compile: bool | str = "auto",
         **options: Any,
     ) -> None:
-        """By default Adam, at 2e-5 above a pretrained transformer and else at 1e-3, and accuracy."""
+        """By default Adam: at 2e-5 if the network has a pretrained transformer, else at 1e-3."""
         if optimizer == "auto":
             rate = _FINE_TUNING_RATE if self._has_transformer() else _RATE_FROM_SCRATCH
             optimizer = keras.optimizers.Adam(rate, global_clipnorm=1.0)
@@ -311,7 +311,7 @@ class NLIClassifier(keras.Model):
 
     @property
     def preprocess(self) -> tf.types.experimental.Callable:
-        """`text_path()` as a `tf.function`."""
+        """`text_path()` as a `tf.function`, which is traced once."""
         if "_preprocess" not in self.__dict__:
             texts = [signatures.TEXTS] * 2
             self.__dict__["_preprocess"] = tf.function(

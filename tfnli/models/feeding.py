@@ -95,7 +95,7 @@ class Classes:
             indices = tf.cast(y, tf.int32)
             known = (indices >= 0) & (indices < len(self.labels))
             y = tf.strings.as_string(y)
-        message = f"{_MARK}'" + y[~known][:1] + f"' is not a label of this model. {self._advice}"
+        message = f"{_MARK}" + y[~known][:1] + f" is not a label of this model. {self._advice}"
         with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(known), [message])]):
             return tf.identity(indices)
 
@@ -197,8 +197,8 @@ def plain_label_errors() -> Iterator[None]:
     try:
         yield
     except tf.errors.InvalidArgumentError as error:
-        if found := re.search(rf"\[{_MARK}(.*index from 0\.)\]", error.message):
-            raise UserError(f"in the dataset, {found[1]}") from None
+        if found := re.search(rf"\[{_MARK}(.*)( is not a label .* from 0\.)\]", error.message):
+            raise UserError(f"the dataset: {found[1]!r}{found[2]}") from None
         raise
 
 
@@ -218,6 +218,8 @@ def _read_rows(x: Any) -> tuple[dict[str, np.ndarray], list[Any]]:
     is_row = (tuple, Mapping, Pair, str, bytes)
     if isinstance(x, tuple) and len(x) == 2 and not any(isinstance(part, is_row) for part in x):
         x = dict(zip(ROLES, x, strict=True))
+    elif isinstance(x, Mapping) and len(x) < len(ROLES):
+        raise UserError(f"the keys are {list(x)}. {_FORMS}")
     elif isinstance(x, list | tuple):
         x = map(_with_named_label, x)
     rows = list(rows_of(x))

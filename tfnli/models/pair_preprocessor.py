@@ -186,7 +186,7 @@ class PairPreprocessor(keras.layers.Layer):
 
 @dataclasses.dataclass
 class _Parts:
-    """What is made on first use. In here Keras does not take the parser's weights for the model's."""
+    """What is made on first use, kept where Keras does not count the parser's weights."""
 
     unparsed: Preprocessor | None = None
     parsers: dict[str, Parser] = dataclasses.field(default_factory=dict)

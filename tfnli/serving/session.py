@@ -58,7 +58,7 @@ class SavedModelSession:
         refuse_forked_process()
         if name not in self.signatures:
             raise UserError(
-                f"this export has no {name!r} signature, only {', '.join(sorted(self.signatures))}. "
+                f"this export has no {name!r} signature, only {', '.join(self.signatures)}. "
                 "Export the model again, or give its run directory."
             )
         signature = self.signatures[name]
