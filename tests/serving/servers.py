@@ -12,6 +12,9 @@ from pathlib import Path
 import urllib3
 import uvicorn
 
+from tfnli.serving.connections import server_config
+from tfnli.serving.limits import Limits
+
 CONFIGS = Path(__file__).parents[2] / "export"
 MODEL = "/v1/models/nli"
 PREDICT = f"{MODEL}:predict"
@@ -83,8 +86,8 @@ def server_process(command, base):
 
 
 @contextlib.contextmanager
-def server_thread(app):
-    server = uvicorn.Server(uvicorn.Config(app, port=0, lifespan="off", log_config=None))
+def server_thread(app, limits=None):
+    server = uvicorn.Server(server_config(app, limits or Limits(), port=0, log_config=None))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

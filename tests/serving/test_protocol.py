@@ -8,10 +8,12 @@ import pytest
 
 from tests.serving import servers
 from tests.serving.servers import MODEL, PREDICT, call, instances, is_available, wait_until
-from tests.serving.toy_model import toy_answer
+from tests.serving.toy_model import CLASSES, toy_answer
 from tfnli.serving import Client
+from tfnli.serving.session import SavedModelSession
 from tfnli.serving.versions import new_version
 from tfnli.serving.warmup import write_warmup
+from tfnli.tasks.predictor import Predictor
 
 PAIRS = [("A dog runs in the park. " * 9, "It moves."), ("", ""), ("café 😀\0", "no \n")]
 ROW = {"premise": "a", "hypothesis": "b"}
@@ -71,6 +73,34 @@ def test_binary_text_reaches_the_model(url, premise):
     assert call(url + PREDICT, body) == (200, {"predictions": answers((b"\xff\xfe\0a", "h"))})
 
 
+@pytest.mark.parametrize("rows", [[{"text": "abc"}, {"text": "a"}], ["abc", {"b64": "YQ=="}]])
+def test_another_signature_is_asked_by_name_and_its_only_input_needs_none(url, rows):
+    reply = call(url + PREDICT, {"signature_name": "classify", "instances": rows})
+    assert reply == (200, {"predictions": answers(("abc", "abc"), ("a", "a"))})
+
+
+@pytest.mark.parametrize("columns", [{"text": ["abc", "a"]}, ["abc", "a"]])
+def test_another_signature_takes_columns_too(url, columns):
+    _, reply = call(url + PREDICT, {"signature_name": "classify", "inputs": columns})
+    assert reply["outputs"]["label"] == [toy_answer(text, text)["label"] for text in ("abc", "a")]
+
+
+def test_the_client_does_each_task_as_the_model_does_in_this_process(url, toy_version):
+    document, claim = "The dam held. The town stayed dry all week.", "The town was dry. It rained."
+    with SavedModelSession(toy_version) as session, Client(url, batch_size=3) as client:
+        local = Predictor(session.run, CLASSES)
+        assert client.labels == CLASSES
+        served, expected = client.verify(document, claim), local.verify(document, claim)
+        assert served.verdict == expected.verdict
+        assert served.support == pytest.approx(expected.support, abs=1e-4)
+        served, expected = (nli.classify(claim, ["weather", "law"]) for nli in (client, local))
+        assert served.probabilities == pytest.approx(expected.probabilities, abs=1e-4)
+        texts = ["x" * length for length in range(1, 6)]
+        assert [found.label for found in client.classify_many(iter(texts))] == [
+            toy_answer(text, text)["label"] for text in texts
+        ]
+
+
 def test_a_large_request_keeps_its_order(url):
     pairs = [("p" * (i * 37 % 101), "h" * (i % 13)) for i in range(300)]
     pairs[7] = ("x" * 2**20, "h")
@@ -88,6 +118,9 @@ def test_a_large_request_keeps_its_order(url):
         {"instances": [ROW], "inputs": COLUMNS},
         {"instances": [ROW], "signature_name": "other"},
         {"instances": [ROW], "signature_name": ["serving_default"]},
+        {"instances": [ROW], "signature_name": "classify"},
+        {"instances": [1], "signature_name": "classify"},
+        {"instances": ["a"]},
         {"instances": []},
         {"instances": ROW},
         {"instances": [["a", "b"]]},
@@ -140,6 +173,7 @@ def test_the_metadata_holds_the_signature(url):
     assert reply["model_spec"]["name"] == "nli"
     assert signature["inputs"]["premise"]["dtype"] == "DT_STRING"
     assert signature["inputs"]["hypothesis"]["tensor_shape"]["dim"] == [{"size": "-1", "name": ""}]
+    assert "classify" in reply["metadata"]["signature_def"]["signature_def"]
     assert set(signature["outputs"]) == {"label", "probabilities", "classes", "truncated"}
 
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,21 +38,21 @@ def watcher(toy_version, tmp_path_factory):
 def serve(watcher):
     with contextlib.ExitStack() as stack:
         yield lambda **limits: stack.enter_context(
-            server_thread(create_app(watcher, Limits(**limits)))
+            server_thread(create_app(watcher, Limits(**limits)), Limits(**limits))
         )
 
 
 @pytest.fixture
 def held_model(watcher, monkeypatch):
     """Record each batch's size, and answer only once the event is set."""
-    sizes, release, run = [], threading.Event(), watcher.current.session.run
+    sizes, release, run = [], threading.Event(), watcher.current.session.run_signature
 
-    def held_run(premises, hypotheses):
-        sizes.append(len(premises))
+    def held_run(name, inputs):
+        sizes.append(max(map(len, inputs.values())))
         release.wait(60)
-        return run(premises, hypotheses)
+        return run(name, inputs)
 
-    monkeypatch.setattr(watcher.current.session, "run", held_run)
+    monkeypatch.setattr(watcher.current.session, "run_signature", held_run)
     return sizes, release
 
 
@@ -66,7 +67,7 @@ def test_the_size_limit_is_exact_with_or_without_a_declared_length(serve, chunke
         body = json.dumps(ONE_PAIR).ljust(size).encode()
         reply = urllib3.request("POST", url + PREDICT, body=iter([body]) if chunked else body)
         assert reply.status == expected
-    assert "--max_request_bytes" in reply.json()["error"]
+    assert "max_request_bytes" in reply.json()["error"]
 
 
 @pytest.mark.parametrize(("declared", "expected"), [(10, 408), (10**12, 413)])
@@ -74,6 +75,93 @@ def test_a_body_that_never_comes_is_not_waited_for(serve, declared, expected):
     with connect(serve(upload_seconds=0.05)) as connection:
         connection.request("POST", PREDICT, headers={"Content-Length": str(declared)})
         assert connection.getresponse().status == expected
+
+
+HEAD = b"POST %b HTTP/1.1\r\nHost: x\r\nContent-Length: 900\r\n\r\n" % PREDICT.encode()
+STALLS = {
+    "silent": b"",
+    "in the headers": HEAD[:30],
+    "in the body": HEAD + b"{",
+    "after a reply": b"GET %b HTTP/1.1\r\nHost: x\r\n\r\nGET /" % MODEL.encode(),
+}
+
+
+@pytest.fixture
+def stall(serve):
+    """Open a connection that sends these bytes and no more. They close before the server stops."""
+    with contextlib.ExitStack() as stack:
+
+        def start(url, sent):
+            address = "127.0.0.1", int(url.rpartition(":")[2])
+            connection = stack.enter_context(socket.create_connection(address, timeout=60))
+            connection.sendall(sent)
+            return connection
+
+        yield start
+
+
+def read_until_closed(connection):
+    received = b""
+    with contextlib.suppress(ConnectionError):
+        while chunk := connection.recv(4096):
+            received += chunk
+    return received
+
+
+@pytest.mark.parametrize("kind", STALLS)
+def test_200_stalled_connections_keep_nobody_out(serve, stall, kind):
+    url = serve(stall_seconds=600, upload_seconds=600)
+    for _ in range(200):
+        stall(url, STALLS[kind])
+    assert [call(url + PREDICT, ONE_PAIR)[0] for _ in range(3)] == [200] * 3
+
+
+@pytest.mark.parametrize("kind", STALLS)
+def test_a_stalled_connection_is_closed(serve, stall, kind):
+    read_until_closed(stall(serve(stall_seconds=0.2, upload_seconds=600), STALLS[kind]))
+
+
+def test_headers_that_trickle_in_gain_no_time(serve, stall):
+    connection = stall(serve(stall_seconds=0.2), b"GET / HTTP/1.1\r\nX: ")
+    with pytest.raises(ConnectionError):
+        for _ in range(1000):
+            connection.sendall(b"x")
+            time.sleep(0.02)
+
+
+def test_a_slow_model_is_not_taken_for_a_stalled_client(serve, stall, held_model):
+    url, (sizes, release) = serve(stall_seconds=1, connections=2), held_model
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(call, url + PREDICT, ONE_PAIR)
+        wait_until(lambda: sizes)
+        for connection in [stall(url, b""), stall(url, b"")]:  # one pushed out, one timed out
+            read_until_closed(connection)
+        release.set()
+    assert slow.result()[0] == 200
+
+
+def test_past_the_limit_on_connections_the_longest_stalled_makes_room(serve, stall):
+    url = serve(connections=2, stall_seconds=600, upload_seconds=600)
+    oldest, _ = stall(url, STALLS["in the body"]), stall(url, b"")
+    assert call(url + PREDICT, ONE_PAIR)[0] == 200
+    assert read_until_closed(oldest) == b""
+
+
+def test_bodies_that_fill_the_memory_keep_out_only_large_ones(serve, stall):
+    url = serve(request_bytes=1000, large_bodies=1, small_body_bytes=100, stall_seconds=600)
+    large = json.dumps(ONE_PAIR).ljust(500).encode()
+    hog = stall(url, HEAD + b" " * 899)
+    wait_until(lambda: call(url + PREDICT, large)[0] == 503)
+    assert call(url + PREDICT, ONE_PAIR)[0] == 200
+    hog.close()
+    wait_until(lambda: call(url + PREDICT, large)[0] == 200)
+
+
+def test_texts_to_classify_run_in_slices_that_count_each_label(serve, held_model):
+    sizes, release = held_model
+    release.set()
+    call(serve() + PREDICT, {"signature_name": "classify", "instances": ["a"] * 32})
+    assert sizes == [10, 10, 10, 2]
 
 
 def test_refused_bodies_are_freed_without_waiting_for_the_garbage_collector(serve):
@@ -90,8 +178,9 @@ def test_refused_bodies_are_freed_without_waiting_for_the_garbage_collector(serv
     assert held_bytes < 5_000_000
 
 
-def test_too_many_pairs_are_refused(serve):
-    url = serve(request_pairs=2) + PREDICT
+@pytest.mark.parametrize("limit", [{"request_pairs": 2}, {"reply_values": 16}])
+def test_too_many_pairs_are_refused(serve, limit):
+    url = serve(**limit) + PREDICT
     assert [call(url, instances(*[("a", "b")] * count))[0] for count in (2, 3)] == [200, 413]
 
 
@@ -133,7 +222,7 @@ def test_a_failure_in_the_model_is_a_json_error(serve, watcher, monkeypatch, err
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(watcher.current.session, "run", fail)
+    monkeypatch.setattr(watcher.current.session, "run_signature", fail)
     status, reply = call(serve() + PREDICT, ONE_PAIR)
     assert (status, list(reply)) == (expected, ["error"])
 

@@ -32,8 +32,13 @@ def save_toy_model(folder, *, scale=1.0):
                 "truncated": first + second > MAX_BYTES,
             }
 
+        @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+        def classify(self, text):
+            return self(text, text)
+
     toy = Toy()
-    tf.saved_model.save(toy, str(folder), signatures=toy.__call__)
+    signatures = {"serving_default": toy.__call__, "classify": toy.classify}
+    tf.saved_model.save(toy, str(folder), signatures=signatures)
     return folder
 
 

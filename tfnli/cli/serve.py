@@ -42,15 +42,15 @@ def run(flags: absl_flags.FlagValues) -> None:
     with _bind(flags.host, flags.port) as listener, _as_export(flags) as folder:
         import uvicorn
 
+        from tfnli.serving.connections import server_config
         from tfnli.serving.server import create_app
         from tfnli.serving.watcher import VersionWatcher
         from tfnli.tasks.served_page import served_page
 
         watcher = VersionWatcher(folder)
-        app = create_app(watcher, Limits(request_bytes=flags.max_request_bytes), served_page)
-        config = uvicorn.Config(
-            app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=30
-        )
+        limits = Limits(request_bytes=flags.max_request_bytes)
+        app = create_app(watcher, limits, served_page)
+        config = server_config(app, limits, log_level="warning")
         listener.listen()
         _announce(listener)
         with watcher.watching():

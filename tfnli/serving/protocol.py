@@ -1,14 +1,14 @@
-"""The paths and JSON bodies of TF Serving's REST API, for the signature of an export."""
+"""The paths and JSON bodies of TF Serving's REST API, for the signatures of an export."""
 
 import base64
 import json
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnli.serving.names import INPUT_NAMES, MODEL_NAME, SIGNATURE_NAME
+from tfnli.serving.names import MODEL_NAME, SIGNATURE_NAME
 
 _PATH = re.compile(
     r"/v1/models/(?P<name>[^/:]+)(/versions/(?P<version>[0-9]{1,18}))?"
@@ -16,7 +16,6 @@ _PATH = re.compile(
     re.IGNORECASE,
 )
 _METHODS = {":predict": "POST", "/metadata": "GET", "": "GET"}
-_INPUTS = " and ".join(map(repr, INPUT_NAMES))
 
 
 class RequestError(Exception):
@@ -29,10 +28,10 @@ class RequestError(Exception):
 
 @dataclass(frozen=True)
 class PredictRequest:
-    """The pairs of a request, and whether they came as columns (`inputs`) or rows (`instances`)."""
+    """Each input's texts, and whether they came as columns (`inputs`) or rows (`instances`)."""
 
-    premises: list[bytes]
-    hypotheses: list[bytes]
+    signature_name: str
+    columns: dict[str, list[bytes]]
     columnar: bool
 
 
@@ -51,19 +50,22 @@ def parse_path(method: str, path: str) -> tuple[str, int | None]:
     return match["action"].lower(), int(match["version"]) if match["version"] else None
 
 
-def parse_predict(body: bytes) -> PredictRequest:
-    """Read the body of a `:predict` request."""
+def parse_predict(
+    body: bytes | bytearray, signatures: Mapping[str, Collection[str]]
+) -> PredictRequest:
+    """Read the body of a `:predict` request, given the names of each signature's inputs."""
     document = _parse_json(body)
     if not isinstance(document, dict) or ("instances" in document) == ("inputs" in document):
         raise RequestError("Send a JSON object with exactly one of 'instances' and 'inputs'.")
-    if document.get("signature_name", "") not in ("", SIGNATURE_NAME):
-        name = reprlib.repr(document["signature_name"])
-        raise RequestError(f"No signature {name}. Leave it out, or use {SIGNATURE_NAME!r}.")
-    columnar = "inputs" in document
-    premises, hypotheses = (
-        _read_inputs(document["inputs"]) if columnar else _read_instances(document["instances"])
-    )
-    return PredictRequest(premises, hypotheses, columnar)
+    name = document.get("signature_name", "")
+    name = SIGNATURE_NAME if name == "" else name
+    if not isinstance(name, str) or name not in signatures:
+        raise RequestError(
+            f"No signature {reprlib.repr(name)}. This export has {_listed(signatures)}."
+        )
+    if "inputs" in document:
+        return PredictRequest(name, _read_inputs(document["inputs"], signatures[name]), True)
+    return PredictRequest(name, _read_instances(document["instances"], signatures[name]), False)
 
 
 def predict_reply(request: PredictRequest, outputs: Mapping[str, list]) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def predict_reply(request: PredictRequest, outputs: Mapping[str, list]) -> dict[
     return {"predictions": [dict(zip(outputs, row, strict=True)) for row in rows]}
 
 
-def _parse_json(body: bytes) -> object:
+def _parse_json(body: bytes | bytearray) -> object:
     try:
         # TF Serving hands invalid UTF-8 on to the model; `_read_text` restores those bytes.
         return json.loads(body.decode("utf-8-sig", "surrogateescape"))
@@ -84,34 +86,45 @@ def _parse_json(body: bytes) -> object:
         raise RequestError(f"JSON Parse error: {error}.") from None
 
 
-def _read_instances(instances: object) -> list[list[bytes]]:
+def _read_instances(instances: object, names: Collection[str]) -> dict[str, list[bytes]]:
     if not isinstance(instances, list) or not instances:
-        raise RequestError(f"'instances' must be a non-empty list of objects with {_INPUTS}.")
+        raise RequestError(
+            f"'instances' must be a non-empty list of objects with {_listed(names)}."
+        )
+    columns: dict[str, list[bytes]] = {name: [] for name in names}
     for index, instance in enumerate(instances):
-        if not isinstance(instance, dict) or instance.keys() != set(INPUT_NAMES):
+        row = _with_name(instance, names)
+        if not isinstance(row, dict) or row.keys() != columns.keys():
             raise RequestError(
                 f"instances[{index}] is {reprlib.repr(instance):.200}. "
-                f"It must be an object with exactly the keys {_INPUTS}."
+                f"It must be an object with exactly the keys {_listed(names)}."
             )
-    return [
-        [_read_text(row[name], f"instances[{index}].{name}") for index, row in enumerate(instances)]
-        for name in INPUT_NAMES
-    ]
+        for name, column in columns.items():
+            column.append(_read_text(row[name], f"instances[{index}].{name}"))
+    return columns
 
 
-def _read_inputs(inputs: object) -> list[list[bytes]]:
-    columns = []
-    for name in INPUT_NAMES:
+def _read_inputs(inputs: object, names: Collection[str]) -> dict[str, list[bytes]]:
+    columns, inputs = {}, _with_name(inputs, names)
+    for name in names:
         texts = inputs.get(name) if isinstance(inputs, dict) else None
         if not isinstance(texts, list) or not texts:
             raise RequestError(f"'inputs' must be an object with a non-empty list at {name!r}.")
-        columns.append([_read_text(text, f"inputs.{name}[{i}]") for i, text in enumerate(texts)])
-    if len(columns[0]) != len(columns[1]):
-        raise RequestError(
-            f"'inputs' has {len(columns[0])} premises but {len(columns[1])} hypotheses. "
-            "Give one of each for every pair."
-        )
+        columns[name] = [_read_text(text, f"inputs.{name}[{i}]") for i, text in enumerate(texts)]
+    if len(set(map(len, columns.values()))) > 1:
+        counts = " but ".join(f"{len(texts)} at {name!r}" for name, texts in columns.items())
+        raise RequestError(f"'inputs' has {counts}. Give one of each for every pair.")
     return columns
+
+
+def _with_name(value: object, names: Collection[str]) -> object:
+    """A signature's only input may be given without its name."""
+    is_named = isinstance(value, dict) and value.keys() != {"b64"}
+    return value if is_named or len(names) > 1 else dict.fromkeys(names, value)
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(map(repr, sorted(names)))
 
 
 def _read_text(value: object, place: str) -> bytes:

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections.abc import Callable, Iterator
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,8 +18,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
+from tfnli.errors import named
 from tfnli.serving.limits import Limits
-from tfnli.serving.names import INPUT_NAMES, MODEL_NAME
+from tfnli.serving.names import CLASSIFY_SIGNATURE_NAME, INPUT_NAMES, MODEL_NAME
 from tfnli.serving.protocol import (
     PredictRequest,
     RequestError,
@@ -56,6 +59,7 @@ class _Api:
         self._limits = limits
         self._workers = ThreadPoolExecutor(_CONCURRENT_BATCHES, thread_name_prefix="model")
         self._pending = 0
+        self._held_bytes = 0
 
     async def answer(self, request: Request) -> Response:
         try:
@@ -89,8 +93,28 @@ class _Api:
             raise RequestError(f"Version {number} is not served; {version.number} is.", 404)
         if action == "/metadata":
             return _metadata(version)
-        with self._place_in_queue():
-            return await self._predict(request, version)
+        # Only a request that has arrived whole queues, so slow senders take nobody's place.
+        async with self._body(request) as body:
+            with self._place_in_queue():
+                return await self._predict(request, body, version)
+
+    @contextlib.asynccontextmanager
+    async def _body(self, request: Request) -> AsyncIterator[bytearray]:
+        """The body, counted against the memory for all bodies until the block ends."""
+        limits, body, size = self._limits, bytearray(), 0
+        room = limits.large_bodies * limits.request_bytes
+        try:
+            async for chunk in _chunks(request, limits):
+                size += len(chunk)
+                fits = size <= limits.small_body_bytes or self._held_bytes + len(chunk) <= room
+                if fits and len(body) + len(chunk) == size:
+                    body += chunk
+                    self._held_bytes += len(chunk)
+            if len(body) < size:
+                raise RequestError("Too many large requests are under way. Try again shortly.", 503)
+            yield body
+        finally:
+            self._held_bytes -= len(body)
 
     @contextlib.contextmanager
     def _place_in_queue(self) -> Iterator[None]:
@@ -118,63 +142,82 @@ class _Api:
             raise RequestError(f"Could not find version {wanted}; {current} is served.", 404)
         return {"model_version_status": entries}
 
-    async def _predict(self, request: Request, version: LoadedVersion) -> dict[str, Any]:
-        pairs = parse_predict(await _read_body(request, self._limits))
-        count = len(pairs.premises)
+    async def _predict(
+        self, request: Request, body: bytearray, version: LoadedVersion
+    ) -> dict[str, Any]:
+        signatures = version.session.signatures
+        asked = parse_predict(body, {name: list(s.inputs) for name, s in signatures.items()})
+        count = max(map(len, asked.columns.values()))
         if count > self._limits.request_pairs:
             raise RequestError(
-                f"{count:,} pairs; the limit is {self._limits.request_pairs:,} a request. "
+                f"{count:,} rows; the limit is {self._limits.request_pairs:,} a request. "
                 "Send them in several.",
                 413,
             )
-        texts = list(zip(pairs.premises, pairs.hypotheses, strict=True))
-        outputs: dict[str, list] = {
-            name: [None] * count for name in sorted(version.session.signature.outputs)
+        signature = signatures[asked.signature_name]
+        shapes = {
+            name: [abs(dim.size) for dim in output.tensor_shape.dim[1:]]  # -1 if unknown
+            for name, output in sorted(signature.outputs.items())
         }
+        if count * sum(map(math.prod, shapes.values())) > self._limits.reply_values:
+            raise RequestError(f"The reply to {count:,} rows would be too large. Send fewer.", 413)
+        classifies = asked.signature_name == CLASSIFY_SIGNATURE_NAME
+        outputs: dict[str, list] = {name: [None] * count for name in shapes}
         # Each slice queues afresh, so a large request takes turns with the small ones.
-        for rows in batches_by_length(texts, _PAIRS_PER_SLICE):
+        for rows in _slices(asked, math.prod(shapes["probabilities"]) if classifies else 1):
             if await request.is_disconnected():
                 raise ClientDisconnect
-            answers = await asyncio.wrap_future(self._workers.submit(_run, version, pairs, rows))
+            answers = await asyncio.wrap_future(self._workers.submit(_run, version, asked, rows))
             for name, values in answers.items():
                 for row, value in zip(rows, values, strict=True):
                     outputs[name][row] = value
-        return predict_reply(pairs, outputs)
+        return predict_reply(asked, outputs)
 
 
-async def _read_body(request: Request, limits: Limits) -> bytes:
+async def _chunks(request: Request, limits: Limits) -> AsyncIterator[bytes]:
+    """The parts of a body that is neither too large nor too slow."""
     # Only the message: an exception held here would keep this frame, and the body, in a cycle.
     too_large = (
         f"The body is over the limit of {limits.request_bytes:,} bytes. Send fewer pairs at once, "
-        "or start the server with a higher --max_request_bytes."
+        f"or start the server with a higher {named('max_request_bytes')}."
     )
     # Many clients read no reply until they have sent everything, so a moderate excess is read and
     # dropped. Hanging up on them would show as a broken connection, not as this error.
     patience = 8 * limits.request_bytes
     if int(request.headers.get("content-length", 0)) > patience:
         raise RequestError(too_large, 413)
-    chunks, size = [], 0
-    try:
-        async with asyncio.timeout(limits.upload_seconds):
-            async for chunk in request.stream():
-                size += len(chunk)
-                if size <= limits.request_bytes:
-                    chunks.append(chunk)
-                elif size > patience:
-                    break
-    except TimeoutError:
-        message = f"The body did not arrive in {limits.upload_seconds:g} s. Check Content-Length."
-        raise RequestError(message, 408) from None
+    stream, size, deadline = request.stream(), 0, time.monotonic() + limits.upload_seconds
+    while size <= patience:
+        try:
+            async with asyncio.timeout(min(limits.stall_seconds, deadline - time.monotonic())):
+                chunk = await anext(stream, None)
+        except TimeoutError:
+            raise RequestError(
+                f"The body paused for {limits.stall_seconds:g} s, or took over "
+                f"{limits.upload_seconds:g} s in all. Check Content-Length.",
+                408,
+            ) from None
+        if chunk is None:
+            break
+        size += len(chunk)
+        if size <= limits.request_bytes:
+            yield chunk
     if size > limits.request_bytes:
         raise RequestError(too_large, 413)
-    return b"".join(chunks)
 
 
-def _run(version: LoadedVersion, pairs: PredictRequest, rows: list[int]) -> dict[str, list]:
+def _slices(asked: PredictRequest, pairs_per_row: int) -> Iterator[list[int]]:
+    """Rows of similar length. The model reads a text to classify once for each label."""
+    texts = [(b"".join(row), b"") for row in zip(*asked.columns.values(), strict=True)]
+    for rows in batches_by_length(texts, _PAIRS_PER_SLICE):
+        step = max(len(rows) // pairs_per_row, 1)
+        yield from (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+def _run(version: LoadedVersion, asked: PredictRequest, rows: list[int]) -> dict[str, list]:
+    inputs = {name: [texts[row] for row in rows] for name, texts in asked.columns.items()}
     try:
-        outputs = version.session.run(
-            [pairs.premises[row] for row in rows], [pairs.hypotheses[row] for row in rows]
-        )
+        outputs = version.session.run_signature(asked.signature_name, inputs)
     except tf.errors.OpError as error:
         _logger.warning("version %d failed on a batch: %s", version.number, error.message)
         status = _OP_STATUSES.get(error.error_code, 500)
