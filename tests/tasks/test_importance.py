@@ -38,6 +38,7 @@ def test_a_long_pair_takes_few_trials_and_still_finds_its_word():
     nli = scripted(lambda premise, _: DENIES if "never" in premise else ENTAILS)
     explanation = nli.explain("x " * 301 + "never" + " x" * 150, "It was so.")
     assert weights(explanation) == {"never": FALL} and len(nli.seen) <= 34
+    assert "deleted in runs" in explanation.to_html()
 
 
 @pytest.mark.parametrize(

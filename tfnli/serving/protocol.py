@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnli.serving.names import MODEL_NAME, SIGNATURE_NAME
+from tfnli.serving.names import INPUT_NAMES, MODEL_NAME, SIGNATURE_NAME
 
 _PATH = re.compile(
     r"/v1/models/(?P<name>[^/:]+)(/versions/(?P<version>[0-9]{1,18}))?"
@@ -16,6 +16,7 @@ _PATH = re.compile(
     re.IGNORECASE,
 )
 _METHODS = {":predict": "POST", "/metadata": "GET", "": "GET"}
+_PAIRS_ONLY = {SIGNATURE_NAME: INPUT_NAMES}
 
 
 class RequestError(Exception):
@@ -51,7 +52,7 @@ def parse_path(method: str, path: str) -> tuple[str, int | None]:
 
 
 def parse_predict(
-    body: bytes | bytearray, signatures: Mapping[str, Collection[str]]
+    body: bytes | bytearray, signatures: Mapping[str, Collection[str]] = _PAIRS_ONLY
 ) -> PredictRequest:
     """Read the body of a `:predict` request, given the names of each signature's inputs."""
     document = _parse_json(body)

@@ -14,7 +14,7 @@ from tfnli.errors import UserError
 from tfnli.pages import render, write_page
 from tfnli.prediction import Prediction
 from tfnli.tasks.diagram import SENTENCES, Word, lay_out
-from tfnli.tasks.importance import PredictMany, locate, weigh_words
+from tfnli.tasks.importance import PredictMany, locate, trials_allowed, weigh_words
 
 _PLAIN_WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
 _MOST_PLAIN_WORDS = 512  # of a sentence
@@ -65,6 +65,7 @@ class Explanation:
             "explanation": self,
             # Where no word matters, none is drawn as if it did.
             "full_shade": max([1.0, *(abs(word.importance) for word in self.words)]),
+            "in_runs": len(self.words) > trials_allowed(len(self.words)),
             "diagram": lay_out(self.words, with_alpha=self.gate_acts) if parsed else None,
         }
 

@@ -55,6 +55,11 @@ def without(pair: Sequence[str], places: Iterable[Place]) -> tuple[str, str]:
     return texts[0], texts[1]
 
 
+def trials_allowed(words: int) -> int:
+    """How many deletions are tried on a pair of this length."""
+    return max(_WORDS_READ // max(words, 1), _FEWEST_TRIALS)
+
+
 def weigh_words(
     predict_many: PredictMany, pair: Sequence[str], places: Sequence[Place], label: str
 ) -> list[float]:
@@ -71,7 +76,7 @@ def weigh_words(
         trials = [without(read, (places[index] for index in run)) for run in runs]
         return [log_odds(prediction, label) for prediction in predict_many(trials)]
 
-    allowed = max(_WORDS_READ // max(len(places), 1), _FEWEST_TRIALS)
+    allowed = trials_allowed(len(places))
     parts = allowed if len(places) <= allowed else allowed // 4
     boundary = sum(place.text == 0 for place in places)
     runs = _divide(range(boundary), parts) + _divide(range(boundary, len(places)), parts)
