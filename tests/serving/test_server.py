@@ -16,11 +16,23 @@ import pytest
 import tensorflow as tf
 import urllib3
 
-from tests.serving.servers import MODEL, PREDICT, call, instances, server_thread, wait_until
+from tests.models.test_classifier import small_model
+from tests.serving.servers import (
+    MODEL,
+    PREDICT,
+    call,
+    instances,
+    server_process,
+    server_thread,
+    tfnli_serve,
+    wait_until,
+)
 from tfnli.cli.main import main
+from tfnli.serving import Client
 from tfnli.serving.limits import Limits
 from tfnli.serving.server import create_app
 from tfnli.serving.watcher import VersionWatcher
+from tfnli.tasks.classification import Question
 
 ONE_PAIR = instances(("a", "b"))
 
@@ -239,3 +251,17 @@ def test_a_port_in_use_is_the_users_to_change(toy_version, capsys, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SystemExit, match="2"):
         main(["serve", f"--model={toy_version}", f"--port={taken.getsockname()[1]}"])
     assert "Choose another --port" in capsys.readouterr().err
+
+
+@pytest.mark.external
+def test_a_keras_file_is_served_with_its_labels_until_sigterm(tmp_path):
+    model = small_model(tasks={"classify": Question(["pets", "law", "sport"]).to_json()})
+    model.save(tmp_path / "mine.keras")
+    local, text = model.predictor(), "Dogs bark."
+    with server_process(tfnli_serve, tmp_path / "mine.keras") as url, Client(url) as client:
+        for ask in (lambda nli: nli.predict(text, "Dogs"), lambda nli: nli.classify(text)):
+            assert ask(client).probabilities == pytest.approx(ask(local).probabilities, abs=1e-4)
+        _, reply = call(url + PREDICT, instances((text, "")) | {"signature_name": "reading"})
+        assert reply["predictions"][0]["words"][:4] == ["Dogs", "bark", ".", ""]
+        page = urllib3.request("GET", url, fields={"premise": text, "hypothesis": "Dogs"})
+        assert page.data.count(b'class="importance"') == 4

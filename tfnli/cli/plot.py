@@ -20,7 +20,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "the gate's α, ESIM's attention, or SyntaxGCN's trees and links",
         flag_values=flags,
     )
-    absl_flags.DEFINE_list("model", [], "run directories or presets: a panel for each", flags)
+    absl_flags.DEFINE_list("model", [], "runs, presets or .keras files: a panel for each", flags)
     absl_flags.DEFINE_string("premise", None, "the first sentence", flags)
     absl_flags.DEFINE_string("hypothesis", None, "the second sentence", flags)
     absl_flags.DEFINE_string("output", None, f"a file that ends in {', '.join(_FORMATS)}", flags)

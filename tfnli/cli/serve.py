@@ -16,7 +16,8 @@ from absl import flags as absl_flags
 from tfnli.cli.flagfiles import require
 from tfnli.cli.model_flags import define_model_flags
 from tfnli.errors import UserError
-from tfnli.models.locate import locate
+from tfnli.models import load_model
+from tfnli.models.locate import locate, refuse_labels
 from tfnli.runtime import import_tensorflow
 from tfnli.serving.limits import Limits
 from tfnli.serving.names import MODEL_NAME
@@ -78,15 +79,13 @@ def _bind(host: str, port: int) -> socket.socket:
 def _as_export(flags: absl_flags.FlagValues) -> Iterator[Path]:
     """The model's own folder if it is an export, or else a temporary export of it."""
     source = locate(flags.model)
+    refuse_labels(source, flags.model_labels)
     import_tensorflow()
     if source.kind == "export":
         yield source.folder
         return
-    from tfnli.models.loading import load_source
-    from tfnli.serving.export import export_model
-
     with tempfile.TemporaryDirectory(prefix="tfnli-serve-") as temporary:
-        export_model(load_source(source, flags.model_labels), Path(temporary))
+        load_model(source, model_labels=flags.model_labels).export(temporary)
         gc.collect()  # the Keras model's copy of the weights
         yield Path(temporary)
 

@@ -1,13 +1,14 @@
 """What happens inside a model for one pair."""
 
 import logging
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from tfnli.errors import UserError, named
 from tfnli.layers.masks import HYPOTHESIS, PREMISE
-from tfnli.models.model import Model, call
+from tfnli.models.classifier import NLIClassifier
+from tfnli.models.signatures import call
 from tfnli.tasks.diagram import Word
 from tfnli.tasks.explanation import read_words
 from tfnli.text.batching import to_columns
@@ -21,9 +22,9 @@ _MAX_WORDS = 150
 class Insides:
     """`words` is the whole pair. `premise` and `hypothesis` are positions in it."""
 
-    def __init__(self, name: str, model: Model, premise: str, hypothesis: str) -> None:
+    def __init__(self, name: str, model: NLIClassifier, premise: str, hypothesis: str) -> None:
         self.name, self._model = name, model
-        ragged, truncated = model.preprocessor(
+        ragged, truncated = model.text_path()(
             *to_columns([(premise, hypothesis)]), with_strings=True
         )
         self._features = pad(ragged)
@@ -42,21 +43,20 @@ class Insides:
 
     def alpha(self) -> np.ndarray:
         """The gate's α for each word."""
-        composition = self._model.composition
-        self._require("superficial_gate" in composition.layers, "gate", named("gate", True))
-        return call(composition.gate(), self._features)[0].numpy()
+        _, to_alpha = self._model.gate() or self._refuse("gate", named("gate", True))
+        return call(to_alpha, self._features)[0].numpy()
 
     def attention(self) -> np.ndarray:
         """ESIM's attention of each word of the hypothesis over the premise."""
-        has_esim = self._model.config.architecture.matcher == "esim"
-        self._require(has_esim, "ESIM", named("matcher", "esim"))
+        if not self._model.config or self._model.config.architecture.matcher != "esim":
+            self._refuse("ESIM", named("matcher", "esim"))
         layer, arguments = self._call_of("matcher")
         return layer.attention(**arguments)[0].numpy()[np.ix_(self.hypothesis, self.premise)]
 
     def graph(self) -> tuple[tuple[Word, ...], np.ndarray]:
         """The parsed words, and the links from the premise to the hypothesis, over all rounds."""
-        has_graph = bool(self._model.config.architecture.syntax_layers)
-        self._require(has_graph, "SyntaxGCN", named("syntax_layers", 3))
+        if not self._model.config or not self._model.config.architecture.syntax_layers:
+            self._refuse("SyntaxGCN", named("syntax_layers", 3))
         layer, arguments = self._call_of("syntax_gcn")
         links = np.mean(layer.link_weights(**arguments), axis=0)[0]
         return read_words(self._features), links[np.ix_(self.hypothesis, self.premise)]
@@ -65,6 +65,5 @@ class Insides:
         composition = self._model.composition
         return composition.layers[name], call(composition.arguments_of(name), self._features)
 
-    def _require(self, present: bool, part: str, option: str) -> None:
-        if not present:
-            raise UserError(f"{self.name} has no {part} to draw. Give a run trained with {option}.")
+    def _refuse(self, part: str, option: str) -> NoReturn:
+        raise UserError(f"{self.name} has no {part} to draw. Give a run trained with {option}.")
