@@ -23,7 +23,16 @@ SETS = {
     "anli": [f"anli/R{number}/dev.jsonl" for number in (1, 2, 3)],
     "diagnostic": ["glue_diagnostic/diagnostic-full.tsv"],
     "hans": ["hans/heuristics_evaluation_set.txt"],
+    "cases": ["cases/pairs.jsonl"],
+    "conjnli": ["reasoning/conjnli_dev.jsonl.gz"],
+    "equate_news": ["reasoning/equate_newsnli_dev.jsonl.gz"],
+    "equate_stress": ["reasoning/equate_stresstest_dev.jsonl.gz"],
+    "infotabs": ["grounding/infotabs_dev.jsonl.gz"],
 }
+CARD = (
+    "cases,challenge,diagnostic,mnli_matched:1500,hans:1500,conjnli,equate_news:400,"
+    "equate_stress:400,infotabs:250"
+)
 
 
 def read_set(folder, choice):
@@ -39,7 +48,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     parser.add_argument("--model", required=True)
     parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--sets", default=",".join(name for name in SETS if name != "snli_dev"))
+    parser.add_argument("--sets", default=CARD)
     options = parser.parse_args()
     results = read_json(options.output) if options.output.exists() else {}
     nli = tfnli.load(options.model)

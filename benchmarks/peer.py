@@ -43,29 +43,29 @@ def warm(pairs, model=MODEL):
     return {"seconds": seconds, "labels": labels, "latency": median_latency(run, pairs)}
 
 
-def onnx(pairs):
+def onnx(pairs, name=MODEL):
     import onnxruntime
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForSequenceClassification.from_pretrained(MODEL, attn_implementation="eager")
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForSequenceClassification.from_pretrained(name, attn_implementation="eager")
     names = ["input_ids", "attention_mask"]
 
     def encode(batch):
         encoded = tokenizer(*map(list, zip(*batch, strict=True)), padding=True, truncation=True)
-        return {name: torch.tensor(encoded[name]) for name in names}
+        return {key: torch.tensor(encoded[key]) for key in names}
 
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         example = tuple(encode(pairs[:2]).values())
-        axes = {name: {0: "batch", 1: "pieces"} for name in names}
+        axes = {key: {0: "batch", 1: "pieces"} for key in names}
         torch.onnx.export(
             model.eval(), example, file.name, input_names=names, dynamic_axes=axes, dynamo=False
         )
         session = onnxruntime.InferenceSession(file.name)
 
     def run(batch):
-        (logits,) = session.run(None, {name: t.numpy() for name, t in encode(batch).items()})
+        (logits,) = session.run(None, {key: t.numpy() for key, t in encode(batch).items()})
         return [model.config.id2label[index] for index in logits.argmax(axis=1).tolist()]
 
     run(pairs[:BATCH_SIZE])

@@ -29,8 +29,9 @@ from tfnli.data import read_labelled
 from tfnli.runtime import import_tensorflow
 
 TFNLI = [sys.executable, "-c", "from tfnli.cli.main import main; main()"]
-ROWS = ("help", "predict", "saved_model", "layers", "train", "deberta", "preset")
-SMALL, LARGE = (f"cross-encoder/nli-deberta-v3-{size}" for size in ("xsmall", "base"))
+ROWS = ("help", "first_answer", "preset", "layers", "predict", "saved_model", "train", "deberta")
+PEERS = {"peer": "warm", "onnx": "onnx"}
+SMALL, BASE = "cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 
 def output_of(*command):
@@ -42,6 +43,15 @@ def output_of(*command):
 
 def agreement(labels, others):
     return sum(a == b for a, b in zip(labels, others, strict=True)) / len(labels)
+
+
+def against(ours, peer):
+    return {
+        "seconds": peer["seconds"],
+        "ratio": peer["seconds"] / ours["seconds"],
+        "latency": peer["latency"],
+        "latency_ratio": peer["latency"] / ours["latency"],
+    }
 
 
 class Benchmark:
@@ -80,21 +90,28 @@ class Benchmark:
     def deberta(self):
         return self.predict(SMALL, self.options.predict_pairs // 2)
 
+    def first_answer(self):
+        """A new process labels one pair. The best of two, after a run that fills the caches."""
+        path = self.write_pairs(1)
+        runs = {
+            "seconds": lambda: output_of(*TFNLI, "predict", "--model=robust", f"--data={path}"),
+            "peer_seconds": lambda: self.peer("predict", path, SMALL),
+        }
+        times = {name: [timed(run)[0] for _ in range(3)] for name, run in runs.items()}
+        result = {name: min(seconds[1:]) for name, seconds in times.items()}
+        return result | {"ratio": result["peer_seconds"] / result["seconds"]}
+
     def preset(self):
-        """Warm, against the larger checkpoint that people would otherwise choose."""
+        """Warm, against a checkpoint with the same backbone."""
         path = self.write_pairs(self.options.warm_pairs // 2)
         pairs, nli = read(path), tfnli.load("robust")
         nli.predict_many(pairs[:BATCH_SIZE])
-        ours, _ = timed(lambda: nli.predict_many(pairs))
-        latency, peer = median_latency(nli.predict_many, pairs), self.peer("warm", path, LARGE)
-        return {
-            "pairs": len(pairs),
-            "seconds": ours,
-            "peer_seconds": peer["seconds"],
-            "ratio": peer["seconds"] / ours,
-            "latency": latency,
-            "peer_latency": peer["latency"],
-        }
+        seconds, _ = timed(lambda: nli.predict_many(pairs))
+        latency = median_latency(nli.predict_many, pairs)
+        result = {"pairs": len(pairs), "seconds": seconds, "latency": latency}
+        for name, task in PEERS.items():
+            result[name] = against(result, self.peer(task, path, SMALL))
+        return result
 
     def saved_model(self):
         """Warm, through a v1 session and without XLA, as TF Serving runs it."""
@@ -120,15 +137,10 @@ class Benchmark:
                 "seconds": seconds,
                 "latency": median_latency(run, pairs),
             }
-        for name, task in (("peer", "warm"), ("onnx", "onnx")):
+        for name, task in PEERS.items():
             peer = self.peer(task, path)
-            result[name] = {
-                "seconds": peer["seconds"],
-                "ratio": peer["seconds"] / seconds,
-                "latency": peer["latency"],
-                "latency_ratio": peer["latency"] / result["latency"],
-                "same_labels": agreement(labels, peer["labels"]),
-            }
+            same = {"same_labels": agreement(labels, peer["labels"])}
+            result[name] = against(result, peer) | same
 
         # The dense products that are needed: 12 d² a piece in five layers, 2 d² in the last.
         tokenizer = Tokenizer.from_pretrained(MODEL)
@@ -139,19 +151,28 @@ class Benchmark:
         return result | {"pieces": pieces} | shares
 
     def layers(self):
-        """What the parser and the three layers add. The models take turns, batch by batch."""
+        """What the parser and the three layers add to each preset's backbone."""
+        return {model: self.layers_on(model) for model in (SMALL, BASE)}
+
+    def layers_on(self, model):
+        """The models take turns, batch by batch."""
         import_tensorflow()
         from tfnli.models import load_model
         from tfnli.models.config import Architecture
         from tfnli.models.creation import extend_model
 
-        start = load_model(f"hf://{MODEL}")
-        three = {"gate": True, "correspondence_layers": 3, "syntax_layers": 3}
+        start = load_model(f"hf://{model}")
+        graphs = {
+            "correspondence_layers": 1,
+            "syntax_layers": 2,
+            "graph_dim": 128,
+            "pooling_dim": 64,
+        }
+        additions = {"relation_labels": True, "arc_agreement": True, "edge_form": "softmax"}
         choices = {
-            "cls_only": Architecture(),
-            "backbone": Architecture(pooling="max"),  # every piece's state, and no more
-            "full_width": Architecture(**three),
-            "narrow": Architecture(**three, graph_dim=256, pooling_dim=256),
+            "checkpoint": Architecture(),
+            "gate": Architecture(gate=True),
+            "three_layers": Architecture(gate=True, **graphs, **additions),  # as in robust-1
         }
         answers = {name: extend_model(start, a).answer_function() for name, a in choices.items()}
         seconds = dict.fromkeys(choices, 0.0)
@@ -161,12 +182,12 @@ class Benchmark:
                 seconds[name] += timed(lambda a=answer: a(*zip(*batch, strict=True)))[0]
             return batch
 
-        pairs = read(self.write_pairs(self.options.warm_pairs // 2))
+        pairs = read(self.write_pairs(self.options.warm_pairs // 8))
         run_all(pairs[:2])
         seconds.update(dict.fromkeys(choices, 0.0))
         in_batches(run_all, pairs)
-        relative = {name: value / seconds["backbone"] for name, value in seconds.items()}
-        return {"pairs": len(pairs), "seconds": seconds, "relative_to_backbone": relative}
+        relative = {name: value / seconds["checkpoint"] for name, value in seconds.items()}
+        return {"pairs": len(pairs), "seconds": seconds, "relative": relative}
 
     def train(self):
         """An epoch's updates. Our first epoch also traces and compiles."""

@@ -57,6 +57,28 @@ RECIPES = {
         rank=16,
         blend=1.0,
     ),
+    "robust-base": Recipe(
+        "hf://MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+        None,
+        {"syntax": 4300, "meaning": 3000, "documents": 850, "edits_in_context": 150}
+        | {"mnli": 1000, "help": 500, "temporal": 350, "conjnli": 150}
+        | {"vitaminc": 400, "passages": 150, "infotabs": 200, "factcg": 120}
+        | {"topics": 300, "subjects": 200},
+        Architecture(
+            gate=True,
+            correspondence_layers=1,
+            syntax_layers=2,
+            relation_labels=True,
+            arc_agreement=True,
+            edge_form="softmax",
+            graph_dim=128,
+            pooling_dim=64,
+        ),
+        learning_rate=3e-4,
+        adapter_learning_rate=4e-4,
+        rank=16,
+        blend=0.9,
+    ),
 }
 # Pairs unlike the training pairs, so that the temperature suits what people will ask.
 CALIBRATION = {
