@@ -20,10 +20,10 @@ from tfnli.errors import UserError, spelling_options
 
 COMMANDS = {
     "train": "train a model, or resume a run",
-    "evaluate": "score a model on labelled pairs",
+    "evaluate": "score a model on labelled pairs, claims or texts",
     "predict": "label pairs with a model",
     "verify": "check whether documents support or contradict claims",
-    "classify": "sort texts under labels of your own, with no training",
+    "classify": "sort texts under labels of your own",
     "explain": "draw how a model reads one pair, as an HTML page",
     "inspect": "show how a data file is understood",
     "augment": "make training pairs from your sentences",
@@ -39,6 +39,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run `tfnli COMMAND --flag=value ...`; `arguments` defaults to the command line."""
     _log_to_stderr()
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # take GPU memory as it is needed
     try:
         with spelling_options(as_flag):
             _dispatch(list(sys.argv[1:] if arguments is None else arguments))
@@ -112,3 +114,4 @@ def _log_to_stderr() -> None:
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
