@@ -62,7 +62,13 @@ def test_a_wrong_question_is_refused_before_a_model_loads(flags, message):
 def test_the_command_writes_a_table_in_which_text_stays_text(tmp_path, monkeypatch):
     monkeypatch.setattr(tfnli, "load", lambda *_, **__: scripted(judge))
     (tmp_path / "in.csv").write_text('text\n=1+1, a painting\n""\nA goal\n')
-    command = "classify", "--model=m", f"--data={tmp_path / 'in.csv'}", "--labels=sport,art"
+    (tmp_path / "model.json").touch()
+    command = (
+        "classify",
+        f"--model={tmp_path}",
+        f"--data={tmp_path / 'in.csv'}",
+        "--labels=sport,art",
+    )
     run_command(*command, f"--output={tmp_path / 'out.csv'}")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
     assert [(row["text"], row["prediction"]) for row in rows] == [
@@ -114,12 +120,12 @@ def test_texts_may_come_in_any_form(make):
 
 def test_a_model_with_labels_of_its_own_needs_none_and_keeps_their_wording():
     nli = scripted(judge)
-    stored = Question({"sport": "games", "art": "", "law": ""}, "On {}.", none_label="other")
+    stored = Question({"sport": "Any sport", "art": "", "law": ""}, "On {}.", none_label="other")
     nli.question = Question(**json.loads(json.dumps(stored.to_json(), sort_keys=True)))
     assert list(nli.classify("A goal.").probabilities) == ["sport", "art", "law", "other"]
     nli.seen.clear()
     assert list(nli.classify("A goal.", ["art", "sport"]).probabilities) == ["art", "sport"]
-    assert {h for _, h in nli.seen} == {"On art.", *stored.hypotheses_of("sport")}
+    assert {h for _, h in nli.seen} == {"On art.", "On sport.", "On any sport."}
     with pytest.raises(UserError, match="labels is required"):
         scripted(judge).classify("A goal.")
 
@@ -127,7 +133,7 @@ def test_a_model_with_labels_of_its_own_needs_none_and_keeps_their_wording():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_command_reads_descriptions_and_prints_to_dict(tmp_path, monkeypatch, encoding):
     monkeypatch.setattr(tfnli, "load", lambda *_, **__: scripted(judge))
-    labels = {"law": "courts, cafés", "art": ""}
+    labels = {"law": "courts of law, cafés", "art": ""}
     (tmp_path / "labels.json").write_text(json.dumps(labels, ensure_ascii=False), encoding)
     (tmp_path / "in.csv").write_text("text\nA goal\n")
     files = f"--data={tmp_path}/in.csv", f"--labels={tmp_path}/labels.json"

@@ -54,6 +54,19 @@ def test_the_command_scores_texts_with_the_models_own_labels(tmp_path, monkeypat
     assert "line 5: the label 'OTHER'" in run_command(*command, "--labels=law,sport", status=2).err
 
 
+def test_claims_in_any_form_are_scored_as_verify_scores_them(tmp_path, monkeypatch):
+    claims = [("The court reads law.", f"The court reads {n}.", n == "law") for n in ("law", "art")]
+    names = ["document", "claim", "supported"]
+    for rows in forms(claims, names):
+        report = scripted(echo).evaluate(rows)
+        assert (report["examples"], report["auc"], report["balanced_accuracy"]) == (2, 1, 1)
+    monkeypatch.setattr(tfnli, "load", lambda *_, **__: scripted(echo))
+    pandas.DataFrame(claims, columns=names).to_csv(tmp_path / "in.csv", index=False)
+    command = "evaluate", "--model=m", f"--data={tmp_path}/in.csv"
+    assert run_command(*command, "--json").rows == [report | {"model": "m"}]
+    assert ["auc", "1.000"] in map(str.split, run_command(*command).out.splitlines())
+
+
 def test_rows_are_not_held_in_memory():
     nli = scripted(lambda *_: nli.seen.clear() or ENTAILS)
     nli.english_only = False

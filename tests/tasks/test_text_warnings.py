@@ -53,7 +53,9 @@ def test_a_multilingual_model_warns_only_of_blanks(nli, caplog):
     assert "blank" in warning
 
 
-@pytest.mark.parametrize("command", [["evaluate"]])
+@pytest.mark.parametrize(
+    "command", [["evaluate"], ["predict"], ["verify"], ["classify", "--labels=a,b"]]
+)
 def test_commands_name_the_users_lines(nli, command, tmp_path, monkeypatch):
     monkeypatch.setattr(tfnli, "load", lambda *_, **__: nli)
     lines = ["text,hypothesis,label", "It rained.,It was wet.,neutral", f"{GERMAN},No.,neutral"]

@@ -4,7 +4,7 @@ import abc
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tfnli.data import ClaimOptions, TextOptions, rows_of
+from tfnli.data import TextOptions, rows_of
 from tfnli.errors import UserError
 from tfnli.evaluation import Evaluated
 from tfnli.prediction import Prediction
@@ -13,10 +13,10 @@ from tfnli.tasks.evaluating import evaluate_rows, labelled_rows
 from tfnli.tasks.explanation import Explanation, explain_pair
 from tfnli.tasks.odds import require_entailment
 from tfnli.tasks.text_warnings import warning_of
-from tfnli.tasks.verification import Verification, verify_claims
+from tfnli.tasks.verify import Verifying
 
 
-class Tasks(abc.ABC):
+class Tasks(Verifying, abc.ABC):
     """The tasks, for any subclass that has `predict_many` and `labels`.
 
     Attributes:
@@ -39,17 +39,6 @@ class Tasks(abc.ABC):
     def predict(self, premise: str, hypothesis: str) -> Prediction:
         """Label one pair."""
         return self.predict_many([(premise, hypothesis)])[0]
-
-    def verify(self, document: str, claim: str, *, threshold: float = 0.5) -> Verification:
-        """Whether `document`, of any length, supports or contradicts `claim`, and where."""
-        return self.verify_many([(document, claim)], threshold=threshold)[0]
-
-    def verify_many(self, rows: Iterable[Any], *, threshold: float = 0.5) -> list[Verification]:
-        """Verify `(document, claim)` tuples, or mappings with those keys, in order."""
-        require_entailment(self.labels, "verify")
-        texts = [row.texts for row in rows_of(rows, ClaimOptions.roles)]
-        three_way = "contradiction" in self.labels
-        return verify_claims(self.predict_many, texts, threshold=threshold, three_way=three_way)
 
     def classify(
         self, text: str, labels: Labels | Question | None = None, **options: Any

@@ -16,6 +16,7 @@ from tfnli.prediction import Prediction
 from tfnli.progress import progress_bar
 from tfnli.tasks.teaching import in_one_spelling, label_key, question_for
 from tfnli.tasks.text_warnings import TextWarnings
+from tfnli.tasks.verify import evaluate_claims
 
 if TYPE_CHECKING:
     from tfnli.tasks.base import Tasks
@@ -64,7 +65,7 @@ def evaluate_rows(
     """The report for `labelled_rows`, and the predictions of any but claims."""
     options = check_options(kind, options)
     if kind == "claims":
-        raise UserError("claims cannot be evaluated yet. Use `tfnli verify`.")
+        return Evaluated(evaluate_claims(nli, rows, show_progress=show_progress, **options), ())
     slice_by = options.pop("slice_by", ())
     classes, predict, cost = nli.labels, nli.predict_many, 1
     if kind == "texts":
