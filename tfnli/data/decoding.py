@@ -6,8 +6,6 @@ import re
 from collections.abc import Generator, Sequence
 from typing import Any
 
-import chardet
-
 from tfnli.data.limits import MAX_ROW_CHARACTERS
 from tfnli.errors import UserError, named
 
@@ -54,6 +52,8 @@ def decode_lines(
 
 
 def _detect(sample: bytes, candidates: Sequence[str]) -> str | None:
+    import chardet
+
     found = chardet.detect(
         sample, include_encodings=candidates, no_match_encoding=None, compat_names=False
     )

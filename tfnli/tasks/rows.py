@@ -18,7 +18,7 @@ from tfnli.tasks.base import Tasks
 from tfnli.tasks.classification import Question
 from tfnli.tasks.progress_file import ProgressFile
 from tfnli.tasks.text_warnings import TextWarnings
-from tfnli.tasks.verification import Verification, claim_problem
+from tfnli.tasks.verify import Verification, row_problem
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ Row = Pair | TextRow | BadRow
 Lines = Iterator[dict[str, Any]]
 
 _PAIRS_AT_ONCE = 1024  # enough to sort into even batches
-_CLAIMS_AT_ONCE = 32
+_CLAIMS_AT_ONCE = 16
 _PLACES_NAMED = 10
 _PREDICTION_FIELDS = ("prediction", "probabilities", "truncated")
 
@@ -86,7 +86,7 @@ def verify_rows(nli: Tasks, rows: Iterable[Row], *, threshold: float) -> Lines:
     names = [field.name for field in dataclasses.fields(Verification)]
 
     def problem(row: TextRow) -> str | None:
-        return claim_problem(row.texts[1])
+        return row_problem(row.texts[0], row.texts[1], row.question)
 
     return _lines(nli, rows, _Task(answer, names, _CLAIMS_AT_ONCE, "claims", threshold, problem))
 
@@ -131,8 +131,7 @@ def _results(batch: list[Row], task: _Task, job: Job, warnings: TextWarnings) ->
     good = [row for row in batch if not isinstance(row, BadRow)]
 
     def answer() -> list[dict[str, Any]]:
-        found = task.answer(good)
-        return [r.to_dict() if hasattr(r, "to_dict") else dataclasses.asdict(r) for r in found]
+        return [found.to_dict() for found in task.answer(good)]
 
     with warnings.checking((row.place, list(map(_joined, row.texts))) for row in good):
         if job.progress:
