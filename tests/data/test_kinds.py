@@ -56,6 +56,17 @@ def test_the_labels_of_texts_are_the_users_own(save):
     assert [row.label for row in stream_labelled_texts(path, options)] == ["spam", "ham"]
 
 
+def test_two_spellings_of_a_label_are_one_if_they_look_the_same_and_else_warned_of(save, caplog):
+    path = save("text,label\na,caf\u00e9\nb,cafe\u0301\nc,Café.\n")
+    assert [row.label for row in stream_labelled_texts(path)] == ["café", "café", "Café."]
+    assert "'café' and 'Café.' are read as two labels" in caplog.text
+
+
+def test_telling_the_kind_is_silent_and_survives_any_character(save, caplog):
+    assert row_kind(save(f"text,label\n{'a' * 64}\0 café,b\n".encode("cp1252"))) == "texts"
+    assert not caplog.text
+
+
 def test_supported_is_read_in_its_usual_spellings(save):
     values = [True, "FALSE", 1, 0.0, "Yes", "no", None, "supported", "not_supported"]
     rows = [{"document": "d", "claim": "c", "supported": value} for value in values]

@@ -6,6 +6,7 @@ SciTail's `neutral` is non-entailment, DNLI's `positive` is entailment, ANLI's `
 
 import logging
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -31,7 +32,7 @@ def spell(value: Any) -> str:
         return ""
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     whole = re.fullmatch(r"(-?\d+)[.,]0*", text)
-    return whole[1] if whole else text
+    return whole[1] if whole else unicodedata.normalize("NFC", text)
 
 
 class LabelScheme:
@@ -56,6 +57,7 @@ class LabelScheme:
         self._stored = {str(number): name for number, name in enumerate(stored or ())}
         self._layout = _recognise(table, {simplify(name) for name in names})
         self._seen = {name.casefold() for name in stored or ()}
+        self._spellings: dict[str, str] = {}
         self.meanings: dict[str, str | None] = {}  # of the values read so far
 
     @staticmethod
@@ -96,6 +98,13 @@ class LabelScheme:
         return self.meanings[text]
 
     def _report_surprise(self, text: str, meaning: str | None) -> None:
+        if self._own and meaning:
+            folded = unicodedata.normalize("NFKC", meaning).casefold().rstrip(".")
+            if (first := self._spellings.setdefault(folded, meaning)) != meaning:
+                logger.warning(
+                    f"{self._source}: {first!r} and {meaning!r} are read as two labels. If they "
+                    "are one, spell it one way."
+                )
         stated = self._canonical(self._stored.get(text, text))
         if meaning in (None, stated) or self._dialect() is _ANLI:
             return

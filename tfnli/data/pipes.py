@@ -12,7 +12,8 @@ _Item = TypeVar("_Item")
 
 _BLOCK = 2**16
 _SHORTEST_READ = 64  # what is needed to tell a format and an encoding
-_MOMENT = 0.05  # seconds
+_MOMENT = 0.05  # seconds for which a batch waits for more rows
+_PATIENCE = 0.5  # and for which a guess at the layout waits for more lines
 _END = object()
 
 
@@ -33,7 +34,15 @@ class Pipe(io.RawIOBase):
         """Go back to the start. With `keep`, that can be done once more."""
         self._position, self._keep = 0, keep
 
-    def is_idle(self, seconds: float | None = 0.5) -> bool:
+    def arriving(self, lines: Iterator[_Item]) -> Iterator[_Item]:
+        """Those of `lines`, which are read from this pipe, that are there or come soon."""
+        deadline = time.monotonic() + _PATIENCE
+        while not self._is_idle(max(deadline - time.monotonic(), 0)):
+            if (line := next(lines, None)) is None:
+                return
+            yield line
+
+    def _is_idle(self, seconds: float | None) -> bool:
         """Whether nothing is left to read, even after waiting so long."""
         if self._position < len(self._data):
             return False
@@ -47,7 +56,7 @@ class Pipe(io.RawIOBase):
         if self._position == len(self._data):
             if not self._keep:
                 self._data, self._position = bytearray(), 0
-            self.is_idle(None)  # Python cannot exit while a thread waits inside sys.stdin
+            self._is_idle(None)  # Python cannot exit while a thread waits inside sys.stdin
             self._data += self.stream.read1(_BLOCK)
         start, most = self._position, min(self._position + len(buffer), len(self._data))
         self._position = self._data.find(b"\n", start + _SHORTEST_READ - 1, most) + 1 or most

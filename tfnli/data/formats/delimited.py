@@ -37,9 +37,7 @@ def read_delimited(
     lines = _within_limit(lines, name)
 
     def ahead(most: int) -> Iterator[tuple[int, str]]:
-        return take(
-            iter(lambda: None if pipe and pipe.is_idle() else next(lines, None), None), most
-        )
+        return take(pipe.arriving(lines) if pipe else lines, most)
 
     head = [next(lines)]
     delimiter, header = _find_layout(head, options)
@@ -121,7 +119,7 @@ def _find_layout(
 def _sniff(head: Sequence[tuple[int, str]]) -> str:
     import clevercsv
 
-    sample = "".join(line for _, line in head)[:30_000]
+    sample = "".join(line for _, line in head)[:30_000].replace("\0", "")
     # Sentences are full of commas, but hardly ever hold a tab.
     candidates = ["\t"] if "\t" in head[0][1] else list(DELIMITERS.values())
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
