@@ -263,5 +263,5 @@ def test_a_keras_file_is_served_with_its_labels_until_sigterm(tmp_path):
             assert ask(client).probabilities == pytest.approx(ask(local).probabilities, abs=1e-4)
         _, reply = call(url + PREDICT, instances((text, "")) | {"signature_name": "reading"})
         assert reply["predictions"][0]["words"][:4] == ["Dogs", "bark", ".", ""]
-        page = urllib3.request("GET", url, fields={"premise": text, "hypothesis": "Dogs"})
+        page = urllib3.request("GET", f"{url}/?premise=Dogs+bark.&hypothesis=Dogs", timeout=300)
         assert page.data.count(b'class="importance"') == 4

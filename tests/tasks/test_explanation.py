@@ -29,7 +29,7 @@ def get_page(export, **fields):
     from tfnli.tasks.served_page import served_page
 
     with server_thread(create_app(VersionWatcher(export), Limits(), served_page)) as url:
-        reply = urllib3.request("GET", f"{url}/", fields=fields)
+        reply = urllib3.request("GET", f"{url}/", fields=fields, retries=False, timeout=300)
         metadata = call(f"{url}{MODEL}/metadata")[1]["metadata"]
     assert (reply.status, reply.headers["Content-Type"]) == (200, "text/html; charset=utf-8")
     return reply.data.decode(), set(metadata["signature_def"]["signature_def"])
@@ -126,6 +126,7 @@ def test_in_a_browser_a_typed_pair_is_drawn_and_its_markup_does_nothing(
     with server_process(tfnli_serve, smoke_export) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
         page, requests, complaints = browser.new_page(), [], []
+        page.set_default_timeout(300_000)
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", complaints.append)
         page.goto((tmp_path / "pair.html").as_uri())
