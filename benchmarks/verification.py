@@ -1,118 +1,143 @@
-"""Measure `verify` on QAGS, and on claims that need two distant passages.
+"""Measure `verify` on everyday answers, RAGTruth, SummEdits, QAGS and WiCE.
 
-    python benchmarks/verification.py $DATA --model=robust
+    python benchmarks/verification.py $DATA --cache=scored
 
-QAGS's documents are numbered as they come. Two of every five are the tuning part, and the others
-are held out. A joined claim is two RTE hypotheses with "and" between them. Its document has their
-premises with two others in between, and it is supported if both are entailed. Those from RTE's
-training set were used in tuning; those measured here come from its dev set.
+Two fifths of each public set's documents, chosen by their hash, are the tuning part, and the others
+are held out. From each task or domain of a part come as many true claims as false ones, drawn with
+seed 0. Every pair that a model scores is kept in the cache, so a run can be stopped and continued,
+and `--fit` tunes the calibration on the tuning part with no new model time.
 """
 
 import argparse
+import gzip
 import json
 import random
-import time
+import re
+import sys
+import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+from sklearn.metrics import roc_auc_score
 
 import tfnli
-from tfnli.data import ClaimOptions, read_labelled, read_texts
 from tfnli.prediction import Prediction
-from tfnli.tasks.verification import verify_claims
+from tfnli.tasks.verify import Verifying
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.fixtures.answers import read_answers
+
+MODELS = [
+    "robust",
+    "robust-base",
+    "hf://MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
+    "hf://MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+]
+# A set's file, and its share of --sample in each of its tasks or domains.
+PUBLIC = {
+    "RAGTruth": ("grounding/ragtruth_answers_dev.jsonl.gz", 1 / 6),
+    "SummEdits": ("grounding/summedits_dev.jsonl.gz", 1 / 8),
+    "QAGS": ("qags/cnndm.jsonl.gz", 1),
+    "WiCE": ("grounding/wice_dev.jsonl.gz", 1 / 3),
+}
+SETS = ["cases", *PUBLIC]
 
 
-class CachedModel:
-    """Appends each pair's answer to a file, so that a changed search scores only new pairs."""
+class CachedModel(Verifying):
+    """Appends each pair's answer to a file, and loads the model only for a pair that is new."""
 
-    def __init__(self, name, path):
-        self._nli, self._path = tfnli.load(name), path
-        self._answers, self.pairs_asked = {}, 0
-        if path and path.exists():
-            for premise, hypothesis, scores, cut in map(json.loads, path.read_text().splitlines()):
-                label = max(scores, key=scores.get)
-                self._answers[premise, hypothesis] = Prediction(label, scores, cut)
+    def __init__(self, name, folder):
+        self._name, self._nli, self.answers = name, None, {}
+        self._path = folder / (re.sub(r"\W+", "-", name) + ".jsonl")
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._path.exists():
+            with self._path.open() as file:
+                for premise, hypothesis, *answer in map(json.loads, file):
+                    self.answers[premise, hypothesis] = Prediction(*answer)
+        known = next(iter(self.answers.values()), None)
+        self.labels = tuple(known.probabilities if known else self._model().labels)
 
-    def __call__(self, pairs):
-        self.pairs_asked += len(pairs)
-        new = [pair for pair in pairs if pair not in self._answers]
-        answers = dict(zip(new, self._nli.predict_many(new), strict=True))
-        self._answers |= answers
-        if self._path:
+    def predict_many(self, pairs):
+        if new := [pair for pair in pairs if pair not in self.answers]:
             with self._path.open("a") as file:
-                for pair, answer in answers.items():
-                    print(json.dumps([*pair, answer.probabilities, answer.truncated]), file=file)
-        return [self._answers[pair] for pair in pairs]
+                for pair, answer in zip(new, self._model().predict_many(new), strict=True):
+                    self.answers[pair] = answer
+                    print(json.dumps([*pair, *vars(answer).values()]), file=file)
+        return [self.answers[pair] for pair in pairs]
+
+    def _model(self):
+        self._nli = self._nli or tfnli.load(self._name)
+        return self._nli
 
 
-def joined_claims(pairs, count):
-    """Every second one has a half that is not entailed."""
-    chance = random.Random(0)
-    entailed = [pair for pair in pairs if pair.label == "entailment"]
-    others = [pair for pair in pairs if pair.label != "entailment"]
-    for index in range(count):
-        halves = chance.sample(entailed, 2)
-        if index % 2:
-            halves[1] = chance.choice(others)
-        first, last = chance.sample(halves, 2)
-        between = chance.sample([pair for pair in pairs if pair not in halves], 2)
-        document = " ".join(pair.premise for pair in (first, *between, last))
-        yield document, f"{first.hypothesis.rstrip('. ')}, and {last.hypothesis}", not index % 2
+def read_rows(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
 
 
-def auc(scores, supported):
-    positive, negative = scores[supported], scores[~supported]
-    return mannwhitneyu(positive, negative).statistic / (len(positive) * len(negative))
+def draw(data, name, part, sample):
+    """A set's rows, each with its `group`. A larger sample holds every row of a smaller one."""
+    if name == "cases":
+        rows = read_answers() if part == "tuning" else read_rows(data / "cases/answers.jsonl")
+        return [row | {"group": ""} for row in rows]
+    file, share = PUBLIC[name]
+    rows, strata = read_rows(data / file), defaultdict(list)
+    random.Random(0).shuffle(rows)
+    for row in rows:
+        if (zlib.crc32(row["document"].encode()) % 5 < 2) == (part == "tuning"):
+            group = row.get("source", name)
+            strata[group, row["supported"]].append({"question": None} | row | {"group": group})
+    return [row for key in sorted(strata) for row in strata[key][: round(sample * share / 2)]]
 
 
-def report(name, results, supported):
-    scores = np.array([result.support for result in results])
-    draws = np.random.default_rng(0).integers(len(scores), size=(1000, len(scores)))
-    interval = np.percentile([auc(scores[draw], supported[draw]) for draw in draws], [2.5, 97.5])
-    passed = np.array([result.verdict == "supported" for result in results])
-    denied = np.array([result.verdict in ("contradicted", "conflicting") for result in results])
-    figures = {
-        "auc": auc(scores, supported),
-        "auc_interval": interval,
-        "supported_passed": passed[supported].mean(),
-        "unsupported_passed": passed[~supported].mean(),
-        "supported_contradicted": denied[supported].mean(),
+def figures(rows, scores, passed):
+    """Averaged over the set's tasks or domains, with a bootstrap interval for the AUC."""
+    truth, groups = (np.array([row[key] for row in rows]) for key in ("supported", "group"))
+    sides = [[(groups == group) & (truth == x) for x in (True, False)] for group in set(groups)]
+    chance = np.random.default_rng(0)
+
+    def redrawn_auc(true, false):
+        first, second = (chance.choice(scores[side], side.sum()) for side in (true, false))
+        return np.mean(np.sign(first[:, None] - second)) / 2 + 0.5
+
+    sides = sorted((x for x in sides if all(map(np.any, x))), key=lambda x: x[0].argmax())
+    redrawn = [np.mean([redrawn_auc(*side) for side in sides]) for _ in range(1000)]
+    true_passed, false_passed = np.mean([[passed[x].mean() for x in side] for side in sides], 0)
+    found = {
+        "auc": np.mean([roc_auc_score(truth[a | b], scores[a | b]) for a, b in sides]),
+        "auc_interval": np.percentile(redrawn, [2.5, 97.5]),
+        "balanced_accuracy": (true_passed + 1 - false_passed) / 2,
+        "true_passed": true_passed,
+        "false_passed": false_passed,
+        "brier_score": np.mean((scores - truth) ** 2),
     }
-    rounded = {key: np.round(value, 3).tolist() for key, value in figures.items()}
-    print(json.dumps({"set": name, "claims": len(results), **rounded}), flush=True)
+    return {"claims": len(rows)} | {key: np.round(x, 3).tolist() for key, x in found.items()}
 
 
-def verify(model, rows):
-    texts, results = [(document, claim) for document, claim, _ in rows], []
-    before = model.pairs_asked
-    for start in range(0, len(texts), 32):
-        results += verify_claims(model, texts[start : start + 32], threshold=0.5, three_way=True)
-    print(json.dumps({"pairs_per_claim": round((model.pairs_asked - before) / len(rows), 1)}))
-    return np.array(results), np.array([supported for _, _, supported in rows])
+def measure(model, rows):
+    results = model.verify_many(rows, show_progress=True)
+    scores, passed = (np.array([getattr(x, key) for x in results]) for key in ("support", "passed"))
+    wrong = [row.get("kind") for row, x in zip(rows, passed, strict=True) if x != row["supported"]]
+    kinds = {"wrong": {kind: wrong.count(kind) for kind in wrong}} if "kind" in rows[0] else {}
+    return figures(rows, scores, passed) | kinds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("data", type=Path, help="holds qags/cnndm.jsonl.gz and rte/dev.tsv")
-    parser.add_argument("--model", default="robust")
-    parser.add_argument("--cache", type=Path, help="a file for this one model's answers")
-    parser.add_argument("--joined", type=int, default=100, help="how many joined claims")
+    parser.add_argument("data", type=Path, help="holds cases/, grounding/ and qags/")
+    parser.add_argument("--cache", type=Path, required=True, help="a folder for the scored pairs")
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    parser.add_argument("--sets", nargs="+", default=SETS, choices=SETS)
+    parser.add_argument("--part", default="held_out", choices=["tuning", "held_out"])
+    parser.add_argument("--sample", type=int, default=192, help="more claims from each set")
     arguments = parser.parse_args()
-    model = CachedModel(arguments.model, arguments.cache)
-
-    qags = read_texts(arguments.data / "qags/cnndm.jsonl.gz", ClaimOptions())
-    rows = [(*row.texts, row.fields["supported"]) for row in qags]
-    numbers = {document: n for n, document in enumerate(dict.fromkeys(row[0] for row in rows))}
-    tuning = np.array([numbers[document] % 5 < 2 for document, _, _ in rows])
-    results, supported = verify(model, rows)
-    report("QAGS, tuning part", results[tuning], supported[tuning])
-    report("QAGS, held out", results[~tuning], supported[~tuning])
-    report("QAGS, all", results, supported)
-
-    rte = read_labelled(arguments.data / "rte/dev.tsv")
-    report("joined RTE claims", *verify(model, list(joined_claims(rte, arguments.joined))))
-    print(json.dumps({"cpu_seconds": round(time.process_time())}))
+    for name in arguments.models:
+        model = CachedModel(name, arguments.cache)
+        for set_name in arguments.sets:
+            rows = draw(arguments.data, set_name, arguments.part, arguments.sample)
+            line = {"model": name, "set": set_name, "part": arguments.part} | measure(model, rows)
+            print(json.dumps(line), flush=True)
 
 
 if __name__ == "__main__":

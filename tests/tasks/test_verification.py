@@ -53,7 +53,7 @@ def test_a_rival_that_contradicts_in_one_direction_only_makes_no_conflict():
 
 
 def test_distant_sentences_support_a_claim_together():
-    parts = ["Ana Ruiz designed the bridge.", "Work on it ended in 1932."]
+    parts = ["Ana Ruiz designed the bridge.", "Building work ended in 1932."]
     document = f"{parts[0]} {filler(30)} {parts[1]} {filler(30, 30)}"
     nli = scripted(lambda premise, _: ENTAILS if all(x in premise for x in parts) else NEITHER)
     found = nli.verify(document, "Ruiz designed a bridge where work ended in 1932.")

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfnli.tasks.verify.lines import KEY
 from tfnli.tasks.verify.markup import plain
+from tfnli.tasks.verify.notation import in_common_notation
 from tfnli.tasks.verify.relevance import Index, terms, words
 from tfnli.tasks.verify.results import Passage
 from tfnli.tasks.verify.sentences import sentence_spans
@@ -14,7 +16,8 @@ from tfnli.tasks.verify.sources import Statement, as_prefix, read_statements, wi
 
 _SHORT_ANSWER_WORDS = 12
 _MOST_QUESTION_WORDS = 50
-_MOST_ANTECEDENT_WORDS = 30  # a longer one would drown the sentence that refers to it
+# Of a sentence with its antecedent. In a longer hypothesis, the model overlooks a false detail.
+_MOST_JOINED_WORDS, _MOST_JOINED_WORDS_FOR_A_PERSON = 36, 55
 _MOST_TOPIC_WORDS = 6  # of a heading that names what whole sentences are about
 
 _AUXILIARY = (
@@ -37,6 +40,7 @@ _INTRODUCES_STEPS = re.compile(
     r"(?i)(?:to|how|for|in order to|follow|if|when)\b"
     r"|.*\b(?:steps|follows|following|below|ways)\W*$"
 )
+_NUMBERING = re.compile(r"(?i)^(?:step \d+ ?[:.–-]|\d{1,2}[.)]) +")
 _SOURCES = re.compile(r"(?i)(?:sources?|references?|citations?)(?: used)?\W*")
 _NO_TOPIC = terms(
     "answer summary overview key main important points steps notes details information facts "
@@ -70,6 +74,7 @@ def _last_question(prompt: str) -> str:
     sentences = [plain(prompt[start:end]) for start, end in sentence_spans(prompt)]
     asked = [sentence for sentence in sentences if sentence.endswith("?")] or sentences[-1:]
     text = " ".join(" ".join(asked[-2:]).split()[-_MOST_QUESTION_WORDS:])[-500:]
+    text = in_common_notation(text)
     return text and text[0].upper() + text[1:] + "?" * text[-1].isalnum()
 
 
@@ -78,7 +83,7 @@ def _has_verb(text: str) -> bool:
     from lemminflect import getAllLemmas
 
     said = words(text)
-    return any(re.fullmatch(_AUXILIARY, word) for word in said[1:]) or any(
+    return bool(re.search(rf"\s{_AUXILIARY}\b", text)) or any(
         word.endswith(("s", "ed")) and "VERB" in getAllLemmas(word) and not before[0].isdigit()
         for before, word in itertools.pairwise(said[:-1])
     )
@@ -111,7 +116,9 @@ class _Reader:
         closed = re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", self._question)
         if closed and len(self._statements) == 1 and _AGREES.fullmatch(statement.text):
             return "Yes."
-        text, refusal = asserted(statement.text)
+        text, refusal = asserted(_NUMBERING.sub("", statement.text))
+        if (key := KEY.match(text)) and (said := asserted(text[key.end() :])[0]):
+            text = key[0] + said  # as in "History: Passage 2 states that ..."
         if not text and (topic := topic_of(refusal)):
             # A refusal is not honest if one sentence of the sources holds all that it misses.
             return refusal if any(topic <= own for own in self._sources.terms) else ""
@@ -166,20 +173,24 @@ class _Reader:
             count <= 8 and re.search(rf"\b{_PRONOUN}", text)
         )
         if leans and self._antecedent:
-            if len(self._antecedent.split()) <= _MOST_ANTECEDENT_WORDS:
+            person = re.search(r"(?i)\b(?:s?he|his|her|him)\b", text)
+            most = _MOST_JOINED_WORDS_FOR_A_PERSON if person else _MOST_JOINED_WORDS
+            if len(self._antecedent.split()) + count <= most:
                 return f"{self._antecedent} {text}"
             return context + text
         # After the first claim, a few words without a verb may still answer the question.
         most = _SHORT_ANSWER_WORDS if not self._antecedent or statement.kind == "item" else 5
         answers = leans or (is_fragment and ": " not in text)
+        answers = answers or (count <= 4 and not self._antecedent)
         if answers and not context and self._question and count <= most:
             return f"{self._question} {text}"
         return context + text
 
     def _topic(self, heading: Statement, text: str, is_fragment: bool) -> str:
         """As much of a heading as a claim under it depends on."""
-        said = asserted(heading.text)[0]
-        said = said if (subject := announced(said)) is None else subject
+        said = asserted(_NUMBERING.sub("", heading.text))[0]
+        if (subject := announced(said)) is not None:
+            said = subject * bool(is_fragment or _NEGATED.search(subject))
         own = terms(said) - _NO_TOPIC
         if said.endswith("?") or _YES_OR_NO.match(said):
             return ""
@@ -190,5 +201,5 @@ class _Reader:
         if is_fragment and said.endswith(":"):
             return said
         known = self._sources.unseen(own) * 2 < len(own)
-        fits = is_fragment or len(said.split()) <= _MOST_TOPIC_WORDS
+        fits = is_fragment or (len(said.split()) <= _MOST_TOPIC_WORDS and not _has_verb(said))
         return said * (known and fits and not own <= terms(text))

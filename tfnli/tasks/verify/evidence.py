@@ -13,6 +13,7 @@ from tfnli.tasks.verify.sources import Statement, as_prefix, read_statements, wi
 # Measure a change to these with benchmarks/verification.py, and choose on its tuning part.
 _WIDE_WORDS = 160
 _CLOSE_WORDS, _CLOSE_STATEMENTS = 70, 3
+_MOST_TERMS_OF_ONE_FACT = 10
 _HINT = 0.3  # the weight of a term of the question, against one of the claim
 _RELATED = 0.4  # below this, a model's "contradiction" mostly means "about something else"
 _MOST_RIVALS = 2
@@ -24,6 +25,7 @@ _CORRECTS = re.compile(
     r"|postponed|rescheduled|moved to|(?:raised|reduced|extended|increased|cut) to|as of|effective)"
     r"(?!\w)"
 )
+_ABOUT_SEVERAL = re.compile(r"(?i)\b(?:than|and|or|both|all|same|but|while|\w{3,}est|most)\b|[,;] ")
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
 
 
@@ -77,7 +79,10 @@ class Sources:
         rivals = self._rivals(claim, order)
         order = [n for n in order if n not in rivals]
         cover = self._adding(order, wanted)
-        close = self._within(cover[:_CLOSE_STATEMENTS], _CLOSE_WORDS)
+        # A claim about one thing is not pieced together from statements about two of its kind.
+        several = _ABOUT_SEVERAL.search(claim.own) or len(own) > _MOST_TERMS_OF_ONE_FACT
+        parts = [n for n in cover if several or n == cover[0] or not self._parallel(cover[0], n)]
+        close = self._within(parts[:_CLOSE_STATEMENTS], _CLOSE_WORDS)
         near = (n + step for step in (1, -1, 2, -2) for n in order[:3])
         rest = itertools.chain(cover, order, near, range(min(len(self._statements), _WIDE_WORDS)))
         wide = self._within((n for n in rest if n not in rivals), _WIDE_WORDS)
@@ -97,6 +102,20 @@ class Sources:
             if wanted & self.index.terms[n]:
                 chosen.append(n)
         return chosen
+
+    def _parallel(self, first: int, second: int) -> bool:
+        """Whether two statements have the same form, with other names or values in it."""
+        one, other = self._statements[first], self._statements[second]
+        if (
+            one in other.leans_on
+            or other in one.leans_on
+            or set(one.leans_on) & set(other.leans_on)
+        ):
+            return False
+        if one.kind == other.kind == "item" and one.headings != other.headings:
+            return True
+        forms = [{t for t in terms(x.in_full) if not t[0].isdigit()} for x in (one, other)]
+        return len(forms[0] & forms[1]) * 2 >= min(map(len, forms))
 
     def _within(self, wanted: Iterable[int], room: float) -> list[int]:
         """Those that fit in so many words, with their headings and antecedents. The first does."""
@@ -118,13 +137,14 @@ class Sources:
         """Statements that may take back the best one, if that says what the claim says."""
         wanted, best = terms(claim.hypothesis), self._statements[order[0]]
         missing = wanted - self.index.terms[order[0]]
-        if len(missing) * 3 > len(wanted) or any(term[0].isdigit() for term in missing):
+        if len(missing) * 4 > len(wanted) or any(term[0].isdigit() for term in missing):
             return []
+        order = [n for n in order if n == order[0] or not missing & self.index.terms[n]]
         corrections = [
             n
             for n in order[1:]
             if _CORRECTS.search(self._statements[n].in_full)
-            and self.index.relatedness(wanted, n) >= _RELATED
+            and len(wanted & self.index.terms[n]) * 2 >= len(wanted)
             and not _is_sibling(best, self._statements[n])
         ]
         if _CORRECTS.search(best.in_full):  # the claim is itself the correction

@@ -25,6 +25,7 @@ _UNFINISHED = re.compile(
 KEY = re.compile(
     r"[*_]{0,2}(\w[^\s:.,!?]*(?: [^\s:.,!?]+){0,3}?)[*_]{0,2}:(?!\d|//)[*_]{0,2}\s*(?=\S)"
 )
+_SALUTATION = re.compile(r"(?i)(?:hi|hello|dear|\w+ regards|regards|thanks)\b.{0,30},")
 _FULL_LINE = 0.75  # of the widest line nearby: a shorter one was ended on purpose
 _NARROWEST_PAGE, _WIDEST_PAGE = 40, 140  # in characters
 _MOST_CELL_WORDS = 5  # in the header of a table that is not markdown's
@@ -59,7 +60,7 @@ def read_lines(text: str) -> list[Line]:
     lines = list(_with_roles(text))
     joined: list[Line] = []
     for n, line in enumerate(lines):
-        if n and _wraps(text, lines[n - 1], line, lines[max(n - 4, 0) : n + 3]):
+        if n and _wraps(text, joined[-1], lines[n - 1], line, lines[max(n - 4, 0) : n + 3]):
             joined[-1] = dataclasses.replace(joined[-1], end=line.end)
         else:
             joined.append(line)
@@ -173,40 +174,38 @@ def _worded(header: Sequence[str], cells: Sequence[str]) -> str:
     return ": ".join(filter(None, [name, "; ".join(parts)]))
 
 
-def _wraps(text: str, before: Line, line: Line, nearby: Sequence[Line]) -> bool:
-    """Whether the break between two lines is only where the page ran out."""
-    if line.kind != "text" or before.kind in ("heading", "row"):
+def _wraps(text: str, whole: Line, before: Line, line: Line, nearby: Sequence[Line]) -> bool:
+    """Whether the break after `before`, the last line of `whole`, is only where the page ran out."""
+    if line.kind != "text" or whole.kind in ("heading", "row"):
         return False
     first, second = text[before.start : before.end], text[line.start : line.end]
-    ended = has_ended(first)
-    if KEY.match(second) and (ended or KEY.match(first) or line.level != before.level):
-        return False
+    around = [text[other.start : other.end] for other in nearby]
     if first.rstrip("*_").endswith(":") or (second.endswith(":") and line.level < before.level):
         return False
-    width = max(other.end - other.start for other in nearby)
-    full = len(first) + len(second.split()[0]) >= _FULL_LINE * width
-    if ended:  # the sentencizer decides, unless the paragraph or the item is over
-        return (
-            not line.opens
-            and (before.kind == "text" or line.level > before.level)
-            and (full and width <= _WIDEST_PAGE and not KEY.match(first))
-        )
-    if _UNFINISHED.search(first) and not (line.opens and second[0].isupper()):
-        # "Not covered by" goes on; a list's "Breakfast is not" does not occur.
-        return not re.fullmatch(
-            r"(?i)(?:hi|hello|dear|\w+ regards|regards|thanks)\b.{0,30},", first
-        )
-    if second[0].islower():
-        # Short lines that all start in lower case, and never end, are a list.
-        prose = any(has_ended(text[x.start : x.end]) and text[x.end - 1] != ":" for x in nearby)
-        return (
-            not KEY.match(second)
-            if not full
-            else prose or width >= _NARROWEST_PAGE or (first[0].isupper())
-        )
-    if line.opens or KEY.match(second) or KEY.match(first):
+    keyed = bool(KEY.match(first) and whole == before), bool(KEY.match(second))
+    if keyed[1] and (keyed[0] or has_ended(first) or line.level != before.level):
         return False
-    if before.kind != "text":
-        return line.level > before.level
-    stops = any(re.search(r"[.!?]", text[x.start : x.end]) for x in nearby)
-    return full and stops and _NARROWEST_PAGE <= width <= _WIDEST_PAGE
+    width = max(map(len, around))
+    full = len(first) + len(second.split()[0]) >= _FULL_LINE * width and width <= _WIDEST_PAGE
+    within = not line.opens and (whole.kind == "text" or line.level > whole.level)
+    if has_ended(first):  # if they are joined, the sentencizer decides
+        return within and full and not keyed[0]
+    if _UNFINISHED.search(first) and not (line.opens and second[0].isupper()):
+        return not _SALUTATION.fullmatch(first)
+    prose = any(re.search(r"[.!?](?!\S)", other) for other in around)
+    if second[0].islower():
+        # Short lines in lower case that never end are a list.
+        return (
+            first[0].isupper()
+            or whole != before
+            or width >= _NARROWEST_PAGE
+            or (prose and not _follows_colon(around, first))
+        )
+    if not within or any(keyed):
+        return False
+    begun = whole != before or whole.kind != "text" or bool(re.search(r"\w\w[.!?] ", first))
+    return begun or (prose and full and width >= _NARROWEST_PAGE)
+
+
+def _follows_colon(around: list[str], line: str) -> bool:
+    return any(other.endswith(":") for other in around[: around.index(line)])

@@ -8,6 +8,7 @@ from typing import Literal
 
 from tfnli.tasks.verify.lines import KEY, Line, has_ended, read_lines, without_page_numbers
 from tfnli.tasks.verify.markup import as_markdown, blank, plain
+from tfnli.tasks.verify.notation import in_common_notation
 from tfnli.tasks.verify.records import Field, find_records, unescaped
 from tfnli.tasks.verify.relevance import refers_back
 from tfnli.tasks.verify.results import Passage
@@ -19,6 +20,8 @@ _MOST_HEADING_WORDS = 10  # of one that only its place and its lack of a stop sh
 _MOST_CONTEXT_WORDS = 40
 _MOST_VALUE_WORDS = 20  # a longer value of a record is prose
 _PLAIN_HEADING, _INDENTED = 7, 10  # ranks below markdown's six
+# Such a heading is said of each item of its list, and not of a paragraph that comes after.
+_PREDICATE = re.compile(r"(?i)\b(?:not|never|\w{3,}ed\W*$)\b")
 _LEANS = re.compile(r"(?i)\W*(?:yes|no|otherwise|if (?:so|not)|instead|the (?:former|latter))\b")
 
 
@@ -161,9 +164,11 @@ class _Outline:
             moves_on = top.has_text and line.opens and has_ended(self._words(line))
             if introduces or top.has_list or moves_on:
                 self._open.pop()
+        elif self._open and top.has_list and rank == _INDENTED and line.opens:
+            self._open = self._open[: -1 if _PREDICATE.search(top.statement.text) else None]
         if self._open:
             top = self._open[-1]
-            top.has_list |= rank > top.rank >= _INDENTED
+            top.has_list |= line.kind != "text" or rank > top.rank >= _INDENTED
             top.has_text = True
 
     def _sentences(self, line: Line, introduces: bool) -> Iterator[Statement]:
@@ -203,6 +208,7 @@ class _Outline:
         if line.kind != "text" and kind != "heading" and not leans_on:
             leans_on = self._introduction  # as in "These are not covered." before a list
         passage = Passage(self._text[start:end], start, end, self._chunk)
+        text = in_common_notation(text)
         statement = Statement(passage, text, kind, line.start, tuple(headings), label, leans_on)
         self._last = None if kind == "heading" else statement
         return statement
@@ -233,6 +239,7 @@ def _record_statements(text: str, chunk: int, fields: Sequence[Field]) -> Iterat
         leans_on = dict.fromkeys(filter(None, map(names.get, records)))
         passage = Passage(text[span[0] : span[1]], *span, chunk)
         kind: Kind = "sentence" if label else "row"
+        words = in_common_notation(words)
         statement = Statement(passage, words, kind, first.start, (), label, tuple(leans_on))
         if first.listed or first.record == fields[0].record:
             names.setdefault(first.record, statement)
