@@ -175,7 +175,7 @@ def _worded(header: Sequence[str], cells: Sequence[str]) -> str:
 
 
 def _wraps(text: str, whole: Line, before: Line, line: Line, nearby: Sequence[Line]) -> bool:
-    """Whether the break after `before`, the last line of `whole`, is only where the page ran out."""
+    """Whether `before`, the last line of `whole`, ends only because the page ran out."""
     if line.kind != "text" or whole.kind in ("heading", "row"):
         return False
     first, second = text[before.start : before.end], text[line.start : line.end]

@@ -7,6 +7,8 @@ from typing import Any
 
 from tfnli.pages import render
 
+_PASSING = ("supported", "no_claim")
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -38,6 +40,11 @@ class SentenceVerification:
     verdict: str
     evidence: Evidence
 
+    @property
+    def passed(self) -> bool:
+        """Whether the sentence is supported, or asserts nothing."""
+        return self.verdict in _PASSING
+
 
 @dataclass(frozen=True)
 class Verification:
@@ -62,7 +69,7 @@ class Verification:
     @property
     def passed(self) -> bool:
         """Whether the answer says nothing but what its sources support."""
-        return self.verdict in ("supported", "no_claim")
+        return self.verdict in _PASSING
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that `tfnli verify` adds to a row."""

@@ -1,8 +1,10 @@
 import json
 
+import pandas as pd
 import pytest
 
 import tfnli
+from tests.fixtures.answers import read_answers
 from tests.fixtures.commands import run_command
 from tests.tasks.scripted import DENIES, ENTAILS, NEITHER, scripted
 
@@ -122,6 +124,116 @@ def test_the_command_keeps_each_rows_fields_and_place(tmp_path, monkeypatch):
     assert "line 4: the claim '?!' has no words" in wordless["error"]
     assert "2 rows could not be scored" in result.err
     assert "between 0 and 1" in run_command("verify", "--threshold=50", status=2).err
+
+
+def overeager(premise, hypothesis):
+    """It finds a contradiction in whatever does not state the claim word for word."""
+    return ENTAILS if hypothesis in premise else DENIES
+
+
+@pytest.mark.parametrize(
+    ("claim", "other"),
+    [
+        ("Standard delivery takes five days.", "Express delivery takes two days."),
+        ("Standard delivery takes five days.", "Express delivery now takes two days."),
+        ("Delivery takes five days.", "Express delivery takes two days."),
+        ("The pool opens at 7 on weekdays.", "The pool opens at 9 on Sundays."),
+        ("Members can book online.", "Visitors cannot book online."),
+        ("In 2022 sales were $3 million.", "In 2023 sales were $4 million."),
+        ("Gate 5 is closed today.", "Gate 7 is closed today."),
+        ("Files are kept for 7 days.", "\n\nStudio plan\n- Files are kept for 90 days."),
+    ],
+)
+def test_a_sibling_sentence_makes_no_conflict(claim, other):
+    assert scripted(overeager).verify(f"{claim} {other}", claim).verdict == "supported"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "Correction: standard delivery takes a whole week.",
+        "Update: standard delivery now takes seven days.",
+        "Standard delivery no longer takes five days.",
+        "Standard delivery takes 8 days.",
+        "Standard delivery does not take five days.",
+    ],
+)
+def test_a_correction_makes_a_conflict_wherever_it_is(other):
+    claim = "Standard delivery takes five days."
+    found = scripted(overeager).verify([claim, filler(100), other], claim)
+    assert found.verdict == "conflicting" and not found.passed
+    assert [(x.chunk, x.text) for x in found.evidence.contradiction] == [(2, other)]
+
+
+def test_a_correction_is_not_in_conflict_with_what_it_corrects():
+    document = "The bridge has four lanes. Correction: The bridge has two lanes."
+    assert scripted(overeager).verify(document, "The bridge has two lanes.").passed
+
+
+def test_chunks_are_never_run_together():
+    nli, chunks = scripted(overeager), ["", "Tea is hot. Never add", "milk to tea.", "It costs $5."]
+    found = nli.verify(chunks, "Never add milk to tea.")
+    assert not found.passed
+    assert "It costs $5.\nTea is hot. Never add.\nmilk to tea." in dict(nli.seen)
+    assert all(chunks[x.chunk][x.start : x.end] == x.text for x in found.evidence.support)
+
+
+def test_a_sentence_that_asserts_nothing_does_not_lower_the_answer():
+    nli = scripted(judge)
+    found = nli.verify(CLAIM, f"Hello! {CLAIM} I don't know who built it.")
+    assert [x.verdict for x in found.sentences] == ["no_claim", "supported", "no_claim"]
+    assert found.support == nli.verify(CLAIM, CLAIM).support
+    nli.seen.clear()
+    chat = nli.verify([], "Hello! I don't know.")
+    assert (chat.verdict, chat.support, chat.passed, nli.seen) == ("no_claim", 1, True, [])
+
+
+def test_a_long_answer_passes_unless_one_sentence_is_false():
+    nli = scripted(lambda p, h: (0.05, 0.85, 0.1) if h in p else (0.05, 0.03, 0.92))
+    assert nli.verify(filler(60), filler(60)).passed
+    found = nli.verify(filler(60), f"{filler(30)} {CLAIM} {filler(30, 30)}")
+    assert [x.text for x in found.sentences if x.verdict != "supported"] == [CLAIM]
+    assert not found.passed
+
+
+def test_rows_of_any_kind_give_the_same_results():
+    nli, rows = scripted(judge), [([DENIAL, "It is red."], "1945.", "When?"), (CLAIM, CLAIM, None)]
+    frame = pd.DataFrame(rows, columns=["document", "claim", "question"])
+    expected = [nli.verify(*row) for row in rows]
+    for given in (rows, iter(rows), frame, frame.to_dict("records")):
+        assert nli.verify_many(given) == expected
+
+
+@pytest.mark.parametrize(
+    ("document", "claim", "message"),
+    [
+        pytest.param(["a " * 600_000] * 2, CLAIM, "2,400,000 characters", id="document"),
+        pytest.param(["a"] * 10_001, CLAIM, "10,001 chunks", id="chunks"),
+        pytest.param(CLAIM, "a " * 25_001, "50,002 characters", id="claim"),
+        pytest.param(CLAIM, "It is so. " * 501, "501 sentences", id="sentences"),
+    ],
+)
+def test_what_passes_a_limit_is_refused_before_any_row_is_read(document, claim, message):
+    nli = scripted(judge)
+    with pytest.raises(tfnli.UserError, match=f"1: the .* has {message}, and the limit is"):
+        nli.verify_many([(CLAIM, CLAIM), (document, claim)])
+    assert not nli.seen
+
+
+@pytest.fixture(scope="module")
+def robust():
+    return tfnli.load("robust")
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("kind", dict.fromkeys(row["kind"] for row in read_answers()))
+def test_the_preset_is_right_about_most_answers_of_each_kind(robust, kind):
+    rows = [row for row in read_answers() if row["kind"] == kind]
+    found = robust.verify_many(rows)
+    wrong = [
+        row["claim"] for row, x in zip(rows, found, strict=True) if x.passed != row["supported"]
+    ]
+    assert len(wrong) <= len(rows) / 4, wrong
 
 
 @pytest.mark.external
