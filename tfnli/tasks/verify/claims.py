@@ -92,7 +92,6 @@ def _has_verb(text: str) -> bool:
 class _Reader:
     def __init__(self, statements: list[Statement], question: str, sources: Index) -> None:
         self._statements, self._question, self._sources = statements, question, sources
-        self._governing = {heading for each in statements for heading in each.headings}
         self._antecedent = ""  # the last claim that did not lean on another
 
     def claims(self) -> Iterator[Claim]:
@@ -147,9 +146,9 @@ class _Reader:
                 rf"(?i)\b(?:{_AUXILIARY}|includ\w+|not|to|of|for|as|by)\W*$", text
             )
             return len(text.split()) > _MOST_TOPIC_WORDS and _has_verb(text) and not unfinished
-        if heading not in self._governing and not heading.passage.start and self._question:
-            return len(self._statements) == 1 and bool(terms(text) - _NO_TOPIC)
-        return (len(text.split()) > 3 and _has_verb(text)) or bool(
+        if len(self._statements) == 1 and self._question:  # a short answer, in large type
+            return bool(terms(text) - _NO_TOPIC)
+        return (len(text.split()) > 2 and _has_verb(text)) or bool(
             re.match(r"\W?\d+\W? \w+$", text)
         )
 

@@ -20,6 +20,7 @@ _PAGE_NUMBER = re.compile(r"(?i)page \d+(?: of \d+)?|[-–] ?\d+ ?[-–]")
 _ENDED = re.compile(r"""[.!?:。！？]["'”’)\]_]*\s*$""")
 _UNFINISHED = re.compile(
     r"(?:[,(&]|\w[-‐\u00ad]|\b(?:a|an|the|of|to|for|with|without|from|by|at|in|on|and|or|than|that"
+    r"|within|under|over|after|before|until|per|unless|except|about|between|only|next"
     r"|as|if|is|are|was|were|be|not|never|no|must|may|shall|can|cannot|will|your|its|their|NOT))$"
 )
 KEY = re.compile(
@@ -27,7 +28,7 @@ KEY = re.compile(
 )
 _SALUTATION = re.compile(r"(?i)(?:hi|hello|dear|\w+ regards|regards|thanks)\b.{0,30},")
 _FULL_LINE = 0.75  # of the widest line nearby: a shorter one was ended on purpose
-_NARROWEST_PAGE, _WIDEST_PAGE = 40, 140  # in characters
+_NARROWEST_PAGE, _WIDEST_PAGE = 30, 140  # in characters
 _MOST_CELL_WORDS = 5  # in the header of a table that is not markdown's
 _SAYS_NOTHING = frozenset(["", "value", "details", "detail", "description", "specification"])
 
@@ -86,7 +87,7 @@ def _with_roles(text: str) -> Iterator[Line]:
     rows = dict(_delimited_rows(sources)) | rows
     opens, after_item_or_stop = True, True
     for n, source in enumerate(sources):
-        words = source.strip().lstrip("\ufeff")
+        words = source.strip()
         if _DECORATION.fullmatch(words) or rows.get(n) == "":
             opens = True
             continue
@@ -99,7 +100,7 @@ def _with_roles(text: str) -> Iterator[Line]:
             start = end - len(words.lstrip("# "))
             line = dataclasses.replace(line, start=start, kind="heading", level=headings[n])
         elif marker and (n in items or opens or after_item_or_stop or not marker["number"]):
-            kind: Literal["step", "bullet"] = "step" if marker["number"] else "bullet"
+            kind: Literal["step", "bullet"] = "step" if re.search(r"\d", marker[0]) else "bullet"
             line = dataclasses.replace(line, start=line.start + marker.end(), kind=kind)
         opens, after_item_or_stop = False, line.kind != "text" or has_ended(words)
         yield line
@@ -167,7 +168,7 @@ def _worded(header: Sequence[str], cells: Sequence[str]) -> str:
         f"{column.strip()}: " * (column.strip().lower() not in _SAYS_NOTHING)
         + marks.get(value.rstrip("\ufe0f"), value)
         for column, value in zip(header[1:], values, strict=True)
-        if value
+        if value.strip("-–—")
     ]
     if not any(map(str.isalpha, name)) and name:
         name = f"{header[0].strip()} {name}".strip()

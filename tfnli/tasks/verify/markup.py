@@ -4,6 +4,8 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
+from tfnli.tasks.verify.relevance import stem
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -47,7 +49,9 @@ def blank(found: re.Match[str]) -> str:
 
 def as_markdown(text: str) -> str:
     """A text of the same length, with HTML's blocks as markdown's and no quotation bars."""
-    return _QUOTE_MARKS.sub(blank, _TAG.sub(_tag_as_markdown, text.replace("\f", "\n")))
+    return _QUOTE_MARKS.sub(
+        blank, _TAG.sub(_tag_as_markdown, text.replace("\f", "\n").replace("\ufeff", " "))
+    )
 
 
 def _tag_as_markdown(found: re.Match[str]) -> str:
@@ -95,6 +99,8 @@ def _mended(found: re.Match[str]) -> str:
     left, hyphen, right = found.groups()
     if hyphen == "\u00ad" or getAllLemmas((left + right).lower()):
         return left + right
-    whole_words = left.lower() == "non" or all(getAllLemmas(x.lower()) for x in (left, right))
+    whole_words = left.lower() == "non" or all(
+        getAllLemmas(x.lower()) or stem(x.lower()).isdigit() for x in (left, right)
+    )
     compound = whole_words or not (left.isalpha() and right.islower() and right.isalpha())
     return left + "-" * compound + right

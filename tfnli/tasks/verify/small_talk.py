@@ -102,5 +102,7 @@ def _chat_length(clauses: list[str]) -> int:
     states = {"is", "are", "was", "not", "t"}.intersection(said)
     if states and {"question", "i", "me", "you", "your", "helpful"}.isdisjoint(said):
         return 0
-    named = phrases.GREETING.match(clause) and re.fullmatch(r"(?!Yes|No\b)[A-Z][a-z]+\W*", after)
+    named = phrases.GREETING.match(clause) and re.fullmatch(
+        r"(?!Yes|No\b)(?:[A-Z][a-z]+\W*){1,3}", after
+    )
     return 2 if named else 1

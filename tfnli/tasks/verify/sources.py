@@ -146,8 +146,14 @@ class _Outline:
     def _body(self, line: Line, after: Line | None) -> Iterator[Statement]:
         words = self._words(line)
         introduces = bool(after) and words.rstrip("*_").endswith(":")
+        level = line.level
+        if after and after.kind in ("bullet", "step"):
+            if line.kind == "text":
+                level = min(level, after.level) if introduces else level
+            elif after.level > level and not has_ended(words) and not KEY.match(words):
+                introduces = True
         # At one indentation, a colon encloses a numbered title, and that encloses a bullet.
-        rank = _INDENTED + 3 * line.level
+        rank = _INDENTED + 3 * level
         if line.kind != "text":
             rank += 1 if line.kind == "step" and not words.endswith(".") else 2
         self._close(line, rank, introduces)
