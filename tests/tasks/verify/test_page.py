@@ -20,7 +20,11 @@ ROW = {
 
 @pytest.fixture
 def nli(monkeypatch):
-    model = scripted(lambda premise, hypothesis: ENTAILS if hypothesis in premise else DENIES)
+    def judge(premise, hypothesis):
+        answer = hypothesis.rpartition("? ")[2]  # a short one comes after its question
+        return ENTAILS if answer in premise else DENIES
+
+    model = scripted(judge)
     monkeypatch.setattr(tfnli, "load", lambda *_, **__: model)
     return model
 
