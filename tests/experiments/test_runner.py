@@ -4,9 +4,11 @@ import shutil
 import pytest
 
 import tfnli
+from tests.cli.test_flags import config_of
 from tests.fixtures.commands import run_command
 from tfnli.data import read_labelled, sample_path
 from tfnli.experiments import runner
+from tfnli.experiments.measuring import measure
 
 GRID = """
 seeds = [0, 1]
@@ -83,6 +85,19 @@ def test_a_stopped_cell_resumes_chooses_on_dev_and_is_then_skipped(
     assert "pooled.0 waiting" in experiment("--tables=other", "--list").out
     refused = experiment(*only, "--override=--max_steps=7", status=2)
     assert "toy.pooled.0.json was made with max_steps=6, and the grid now has 7" in refused.err
+
+
+@pytest.mark.external
+def test_cells_over_one_frozen_backbone_share_their_test_sets_states(tmp_path, monkeypatch):
+    monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path / "cache"))
+    flags = "--encoder=tiny", "--freeze_backbone", "--max_steps=0", "--train_data=sample:dev"
+    tests, entries = {"dev": read_labelled("sample:dev")}, []
+    for name, own in enumerate(["--pooling=cls", "--pooling=max", "--seed=1"]):
+        config = config_of(*flags, own, f"--output_dir={tmp_path / str(name)}")
+        runner.train(config)
+        measure(config, tests)
+        entries.append(len(list((tmp_path / "cache").rglob("test-states-*"))))
+    assert 0 < entries[0] == entries[1] == entries[2] / 2  # another seed draws another backbone
 
 
 def test_whole_seeds_come_first_and_shards_divide_the_cells(experiment):

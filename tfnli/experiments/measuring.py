@@ -1,6 +1,6 @@
 """Score a finished run on its test sets, and say on which machine."""
 
-import contextlib
+import hashlib
 import os
 import platform
 import re
@@ -11,25 +11,27 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tfnli.cache import cached
 from tfnli.data import Pair
 from tfnli.evaluation import score
-from tfnli.models.files import read_model
-from tfnli.models.model import Model, call
+from tfnli.models import NLIClassifier, load_model
+from tfnli.models.composition import STATES
+from tfnli.models.signatures import call
+from tfnli.tasks.predictor import Predictor
+from tfnli.text.preprocessor import pad
 from tfnli.training import TrainingConfig
-from tfnli.training.batches import sorted_batches
-from tfnli.training.examples import Examples
-from tfnli.training.spool import Spool
-from tfnli.training.state_cache import cache_states, can_cache
+from tfnli.training.state_cache import can_cache
 
 
 def measure(config: TrainingConfig, tests: Mapping[str, list[Pair]]) -> dict[str, dict[str, Any]]:
     """For each test set, its size and its metrics: accuracy, `f1=LABEL` and `SLICE=VALUE`."""
-    model = read_model(config.folder)
-    # All cells over one frozen backbone share the states of a test set.
-    cached = config.optimization.freeze_backbone and can_cache(model)
+    model = load_model(config.folder)
+    frozen = config.optimization.freeze_backbone and can_cache(model)
+    predictor = Predictor(_SharedStates(model), model.labels) if frozen else model.predictor()
     results = {}
     for name, pairs in tests.items():
-        report = score(pairs, _predict(model, pairs, name, cached=cached), model.config.labels)
+        answers = [prediction.label for prediction in predictor.predict_many(pairs)]
+        report = score(pairs, answers, model.labels)
         metrics = {"accuracy": report["accuracy"]}
         metrics |= {f"f1={label}": scores["f1"] for label, scores in report["labels"].items()}
         for column, values in report["slices"].items():
@@ -39,20 +41,29 @@ def measure(config: TrainingConfig, tests: Mapping[str, list[Pair]]) -> dict[str
     return results
 
 
-def _predict(model: Model, pairs: list[Pair], name: str, *, cached: bool) -> list[str]:
-    with (
-        contextlib.closing(Spool(pairs)) as spool,
-        contextlib.closing(Examples(model, spool, name)) as examples,
-    ):
-        if cached:
-            cache_states(model, examples, name)
-        network = model.composition.above_encoder() if cached else model.network
-        batches = sorted_batches(examples, batch_size=32)
-        logits = tf.function(lambda b: call(network, b), [batches.element_spec[1]], autograph=False)
-        classes = np.zeros(len(pairs), int)
-        for indices, batch in batches:
-            classes[indices] = np.argmax(logits(batch), axis=-1)
-    return [model.config.labels[index] for index in classes]
+class _SharedStates:
+    """A model's signature that caches its backbone's states, for all cells over that backbone."""
+
+    def __init__(self, model: NLIClassifier) -> None:
+        self._preprocess, backbone = model.preprocess, model.encoder.backbone
+        self._digest = hashlib.sha256(str(backbone.config).encode())
+        for weight in backbone.weights:
+            self._digest.update(weight.numpy())
+        self._encoder, self._head = model.composition.encoder(), model.composition.above_encoder()
+        self._call = tf.function(call, reduce_retracing=True, autograph=False)
+
+    def __call__(self, premises: np.ndarray, hypotheses: np.ndarray) -> dict[str, Any]:
+        ragged, truncated = self._preprocess(premises, hypotheses)
+        features = pad(ragged)
+
+        def write(path: Path) -> None:
+            with path.open("wb") as file:
+                np.save(file, self._call(self._encoder, features).numpy().astype(np.float16))
+
+        inputs = [tf.io.serialize_tensor(features[name]).numpy() for name in self._encoder.input]
+        states = np.load(cached("test-states", [self._digest.digest(), *inputs], write))
+        logits = self._call(self._head, features | {STATES: tf.constant(states, tf.float32)})
+        return {"probabilities": tf.nn.softmax(logits), "truncated": truncated}
 
 
 def describe_hardware() -> str:

@@ -25,12 +25,7 @@ def write_tables(experiment: Experiment, names: Sequence[str] = ()) -> str:
 
 
 def update_page(experiment: Experiment, name: str, page: Path) -> None:
-    """Replace what stands between `<!-- begin NAME -->` and `<!-- end NAME -->`."""
-    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-    before, _, rest = page.read_text("utf-8").partition(begin)
-    _, found, after = rest.partition(end)
-    if not found:
-        raise UserError(f"{page} has no place for this grid. Add the lines {begin} and {end}.")
+    """Put the grid's claims and tables in their place on `page`."""
     grid, summary = experiment.grid, Summary(experiment)
     parts = [f"{escape_markdown(grid.note)}\n"] if grid.note else []
     parts += [as_markdown(summary.claims())] if grid.claims else []
@@ -38,7 +33,17 @@ def update_page(experiment: Experiment, name: str, page: Path) -> None:
     parts += [as_markdown(summary.sheet(t)) for t in grid.tables.values() if t not in waiting]
     if waiting:
         parts.append(f"Not run: {escape_markdown('; '.join(t.title for t in waiting))}.\n")
-    _write(page, "\n".join([f"{before}{begin}\n", *parts, f"{end}{after}"]))
+    replace_part(page, name, "\n".join(parts))
+
+
+def replace_part(page: Path, name: str, text: str) -> None:
+    """Replace what stands between `<!-- begin NAME -->` and `<!-- end NAME -->`."""
+    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+    before, _, rest = page.read_text("utf-8").partition(begin)
+    _, found, after = rest.partition(end)
+    if not found:
+        raise UserError(f"{page} has no place for this grid. Add the lines {begin} and {end}.")
+    _write(page, f"{before}{begin}\n\n{text}\n{end}{after}")
 
 
 def _write(path: Path, text: str) -> None:
