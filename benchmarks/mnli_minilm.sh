@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The MNLI and HANS figures of docs/results.md. Run it again to resume.
+# The MNLI and HANS figures of docs/experiments.md. Run it again to resume.
 # Usage: benchmarks/mnli_minilm.sh DATA_DIR OUTPUT_DIR
 set -euo pipefail
 data=$1 out=$2

@@ -2,6 +2,7 @@
 
 import doctest
 import sys
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -109,7 +110,7 @@ def test_every_weight_moves_in_fit_and_the_model_reloads(kind, options, argument
         assert np.isfinite(weight.numpy()).all() and (weight.numpy() != start).any(), weight.path
 
     model.save(tmp_path / "model.keras")
-    reloaded = keras.models.load_model(tmp_path / "model.keras")
+    reloaded = keras.models.load_model(tmp_path / "model.keras", safe_mode=True)
     np.testing.assert_array_equal(reloaded(list(arguments)), model(list(arguments)))
 
 
@@ -169,3 +170,25 @@ def test_the_docstrings_example_runs(name):
     module = sys.modules[getattr(layers, name).__module__]
     failed, attempted = doctest.testmod(module, extraglobs={"np": np})
     assert attempted and not failed
+
+
+def test_every_public_layer_is_saved_and_reloaded_by_some_test():
+    reloaded = {kind.__name__ for kind, _, _ in CASES.values()} | {"WordStates"}
+    assert reloaded == set(layers.__all__)
+
+
+def test_word_states_reload_in_safe_mode(tmp_path):
+    arguments = [STATES, WORD_IDS[:, :3]]
+    as_model(layers.WordStates(), arguments).save(tmp_path / "model.keras")
+    reloaded = keras.models.load_model(tmp_path / "model.keras", safe_mode=True)
+    np.testing.assert_array_equal(reloaded(arguments)[0], STATES[0, [1, 2, 3]])
+
+
+def test_the_manuals_network_answers_the_same_after_reloading(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/layers.md").read_text()
+    code, made = page.split("```python")[1].split("```")[0], {}
+    exec(code.replace("hf://sentence-transformers/all-MiniLM-L6-v2", "tiny"), made)
+    made["model"].save(tmp_path / "mine.keras")
+    reloaded = keras.saving.load_model(tmp_path / "mine.keras", safe_mode=True)
+    x = {"premise": ["The dog slept."], "hypothesis": ["A dog ran."]}
+    np.testing.assert_array_equal(reloaded(x), made["model"](x))

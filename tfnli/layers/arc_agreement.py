@@ -8,7 +8,8 @@ NUM_AGREEMENTS = 6
 
 
 def arc_agreement(from_head: Tensor, aligned: Tensor, relation_ids: Tensor | None) -> Tensor:
-    """Six flags for each word, `(batch, n, 6)`. Each says that it has a counterpart which:
+    """Six flags for each word, `(batch, n, 6)`. Each says that it has a counterpart, that is, an
+    occurrence in the other sentence, which:
 
     0. exists at all;
     1. has the same relation;

@@ -23,6 +23,8 @@ class HEXClassifier(keras.layers.Layer):
     `[h, g]`, `F_G` from `[0, g]` and `F_P` from `[h, 0]`. Training gets
     `F_A − F_G (F_GᵀF_G)⁻¹ F_GᵀF_A`, which depends on the rest of the batch. Prediction gets `F_P`,
     and so does a training batch with no more pairs than classes, of which nothing would be left.
+    The batch is one replica's, so training changes with the number of replicas. Under XLA it also
+    holds the copies that fill a short batch.
 
     Args:
         num_classes: the number of logits.

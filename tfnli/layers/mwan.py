@@ -22,7 +22,8 @@ class MwAN(Matcher):
     After a BiGRU, each word `p` of the hypothesis attends to the premise's words `q` in four ways:
     `vᵀtanh(W [q; p])`, `qᵀW p`, `vᵀtanh(W (q ⊙ p))` and `vᵀtanh(W (q − p))`. Each way's result is
     joined to `p`, gated and read by a BiGRU. Attention mixes the four, and a last BiGRU reads the
-    mix. The premise keeps the first BiGRU's states, as `MultiwayPooling` expects.
+    mix. The premise keeps the first BiGRU's states, as `MultiwayPooling` expects, and as a graph
+    above this layer gets them.
 
     Example:
         >>> tuple(MwAN(4)(np.random.rand(1, 5, 6), np.array([[1, 1, 2, 2, 0]])).shape)

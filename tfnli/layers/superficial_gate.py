@@ -34,7 +34,8 @@ class SuperficialGate(keras.layers.Layer):
             even where their embeddings differ ("The" and "the").
         piece_words: optional `(batch, pieces)`, for `embeddings` of subword pieces: the position
             of each piece's word, or -1. `E w` is the mean over the word's pieces, and a piece
-            that belongs to no word, such as a separator, is not scaled.
+            that belongs to no word, such as a separator, is not scaled. α = 0 hides a word, but
+            not how many pieces it has.
 
     Returns:
         The gated embeddings, and α `(batch, n)`.
