@@ -2,7 +2,9 @@ import gzip
 
 import numpy as np
 import pytest
+from tqdm import tqdm
 
+from tfnli.encoders import vector_files
 from tfnli.encoders.vector_files import read_vectors
 from tfnli.errors import UserError
 
@@ -36,6 +38,22 @@ def test_every_form_gives_the_same_vectors(tmp_path, contents):
 
 def test_only_the_first_and_the_wanted_vectors_are_kept(tmp_path):
     assert list(read(tmp_path, PLAIN.encode(), {"route 66", "absent"}, 1)) == ["the", "route 66"]
+
+
+def test_a_file_is_parsed_once_whichever_words_are_wanted(tmp_path, monkeypatch):
+    monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path / "cache"))
+    parsed, lines = [], vector_files._lines
+    monkeypatch.setattr(vector_files, "_lines", lambda path: parsed.append(path) or lines(path))
+    assert list(read(tmp_path, PLAIN.encode(), num_first=1)) == ["the"]
+    assert read(tmp_path, PLAIN.encode()) == EXPECTED and len(parsed) == 1
+    assert read(tmp_path, PLAIN.replace("0.5", "0.7").encode())["the"] == [0.7, -1]
+
+
+def test_a_slow_file_shows_its_progress(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(vector_files, "progress_bar", lambda **o: tqdm(**o | {"delay": 0}))
+    read(tmp_path, gzip.compress(PLAIN.encode()))
+    assert "reading v.txt: 100%" in capsys.readouterr().err
 
 
 def test_a_repeated_word_keeps_its_first_vector_and_is_reported(tmp_path, caplog):

@@ -1,9 +1,12 @@
 """Read word vectors from GloVe's and word2vec's text files. Needs no TensorFlow."""
 
-import codecs
 import collections
+import functools
 import gzip
+import hashlib
+import io
 import itertools
+import json
 import logging
 import zlib
 from collections.abc import Collection, Iterator
@@ -12,17 +15,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfnli.errors import UserError
+from tfnli.cache import cached
+from tfnli.errors import UserError, named
+from tfnli.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 
 _LINES_TO_FIND_WIDTH = 50
 _FORM = "Each line is a word and its numbers, with spaces between them, as in 'cat 0.12 -0.5'."
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "is a zip archive. Unpack it, and name the text file inside.",
-    codecs.BOM_UTF16_LE: "is UTF-16. Save it as UTF-8.",
-    codecs.BOM_UTF16_BE: "is UTF-16. Save it as UTF-8.",
-}
+_OTHER_FORMATS = (
+    " If the file is UTF-16 or in word2vec's binary format, save it as UTF-8 text. "
+    "Is it a zip archive? Unpack it, and name the text file inside."
+)
 
 
 class Vectors(NamedTuple):
@@ -35,8 +39,38 @@ class Vectors(NamedTuple):
 def read_vectors(path: Path, wanted: Collection[str], num_first: int) -> Vectors:
     """The file's first `num_first` vectors, and those of the `wanted` words. All lines are checked.
 
-    A key may hold spaces, as some of glove.840B's do. The file may be gzipped.
+    A key may hold spaces, as some of glove.840B's do. The file may be gzipped. It is parsed once,
+    and then found in the cache by its contents.
     """
+    if not path.is_file():
+        raise UserError(
+            f"no file of word vectors at {path}. Give one as {named('encoder', 'vectors:FILE')}. "
+            "The papers use glove.840B.300d.txt, from https://nlp.stanford.edu/projects/glove/."
+        )
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").digest()
+    entry = cached("vectors", [digest], functools.partial(_write_parsed, path))
+    lines = json.loads((entry / "words.json").read_bytes())
+    table = np.memmap(entry / "table", np.float32, "r").reshape(len(lines), -1)
+
+    rows: dict[str, int] = {}
+    repeated = []
+    for row, (word, number) in enumerate(lines):
+        if word in rows:
+            repeated.append(f"{word!r}, line {number}")
+        elif len(rows) < num_first or word in wanted:
+            rows[word] = row
+    if repeated:
+        logger.warning(
+            "%s: %d lines repeat a word, which keeps its first vector (the first: %s)",
+            *(path, len(repeated), repeated[0]),
+        )
+    logger.info("%s has %s vectors of %d numbers", path, f"{len(table):,}", table.shape[1])
+    return Vectors(dict(zip(rows, itertools.count())), np.asarray(table[list(rows.values())]))
+
+
+def _write_parsed(path: Path, folder: Path) -> None:
+    """Write every vector in `path` as float32, and each one's word and line."""
     lines = _lines(path)
     first = list(itertools.islice(lines, _LINES_TO_FIND_WIDTH))
     promised, width = _header(first) or (None, 0)
@@ -45,53 +79,37 @@ def read_vectors(path: Path, wanted: Collection[str], num_first: int) -> Vectors
         raise UserError(f"{path} holds no vectors. {_FORM}")
     width = width or collections.Counter(_count_numbers(x) for _, x in first).most_common(1)[0][0]
 
-    rows: dict[str, int] = {}
-    table: list[np.ndarray] = []
-    count, repeated = 0, []
-    for count, (number, line) in enumerate(itertools.chain(first, lines), 1):
-        try:
-            word, vector = _parse(line, width)
-        except UserError as error:
-            hint = " If this is word2vec's binary format, save it as text." * bool(promised)
-            raise UserError(f"{path}, line {number}: {error}{hint * (count == 1)}") from None
-        if word in rows:
-            repeated.append(f"{word!r}, line {number}")
-        elif len(table) < num_first or word in wanted:
-            rows[word] = len(table)
-            table.append(vector)
-    if promised not in (None, count):
+    words: list[tuple[str, int]] = []
+    folder.mkdir()
+    with (folder / "table").open("wb") as table:
+        for number, line in itertools.chain(first, lines):
+            try:
+                word, vector = _parse(line, width)
+            except UserError as error:
+                hint = "" if words else _OTHER_FORMATS
+                raise UserError(f"{path}, line {number}: {error}{hint}") from None
+            words.append((word, number))
+            table.write(vector.data)
+    if promised not in (None, len(words)):
         raise UserError(
-            f"{path}, line 1: it announces {promised:,} vectors, and the file has {count:,}. "
+            f"{path}, line 1: it announces {promised:,} vectors, and the file has {len(words):,}. "
             "Download the file again or, if you cut it yourself, correct or remove this line."
         )
-    if repeated:
-        logger.warning(
-            "%s: %d lines repeat a word, which keeps its first vector (the first: %s)",
-            *(path, len(repeated), repeated[0]),
-        )
-    logger.info("%s has %s vectors of %d numbers", path, f"{count:,}", width)
-    return Vectors(rows, np.array(table, np.float32).reshape(-1, width))
+    (folder / "words.json").write_text(json.dumps(words), "ascii")
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Bytes, since only ASCII white space separates: keys hold no-break spaces and the like."""
-    if not path.is_file():
-        raise UserError(
-            f"no file of word vectors at {path}. Give one as --encoder=vectors:FILE. The papers "
-            "use glove.840B.300d.txt, from https://nlp.stanford.edu/projects/glove/."
-        )
-    number = 0
-    with path.open("rb") as raw:
-        start = raw.peek(4)
-        for magic, advice in _OTHER_FORMATS.items():
-            if start.startswith(magic):
-                raise UserError(f"{path} {advice}")
+    number, size = 0, path.stat().st_size
+    bar = progress_bar(desc=f"reading {path.name}", total=size, unit="B", unit_scale=True, delay=2)
+    with bar, path.open("rb") as raw:
+        unpacked = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
         try:
-            for chunk in gzip.open(raw) if start.startswith(b"\x1f\x8b") else raw:  # noqa: SIM115
-                for line in chunk.splitlines():  # a lone CR ends a line too
-                    number += 1
-                    if (text := line.removeprefix(codecs.BOM_UTF8)).strip():
-                        yield number, text
+            with io.TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape") as text:
+                for number, line in enumerate(text, 1):
+                    bar.update(raw.tell() - bar.n)
+                    if (data := line.encode("utf-8", "surrogateescape")).strip():
+                        yield number, data.removesuffix(b"\n")
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(
                 f"{path} is damaged after line {number} ({error}). Download it again."
