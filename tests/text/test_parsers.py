@@ -58,19 +58,19 @@ def test_the_builtin_parser_is_small_and_agrees_with_spacy(parsers):
 
 def test_parses_are_cached_by_text_and_version(parsers, spacy_calls, monkeypatch):
     parser, rain, snow = parsers["spacy"], ["Rain", "fell"], ["Snow", "melts"]
-    first = parser.parse([rain, rain])
-    assert parser.parse([snow, rain])[1] == first[0]
-    assert spacy_calls == [rain, snow]
+    first = parser.parse([rain, snow] * 16)
+    assert parser.parse([rain, snow] * 16) == first == parser.parse([rain, snow]) * 16
+    assert spacy_calls == [rain, snow] * 2  # the batch once, and the two that are too few to cache
     monkeypatch.setattr(parser, "version", "a later one")
-    parser.parse([rain])
-    assert spacy_calls == [rain, snow, rain]
+    parser.parse([rain, snow] * 16)
+    assert spacy_calls == [rain, snow] * 3
 
 
-def test_a_damaged_cache_is_bypassed_aloud(parsers, spacy_calls, tmp_path, caplog):
-    expected = parsers["spacy"].parse([["Rain", "fell"]])
-    (tmp_path / "parses/spacy.sqlite").write_bytes(b"not a database" * 100)
-    assert parsers["spacy"].parse([["Rain", "fell"]]) == expected
-    assert "spacy.sqlite" in caplog.text
+def test_a_damaged_cache_changes_no_parse(parsers, spacy_calls, tmp_path):
+    expected = parsers["spacy"].parse([["Rain", "fell"]] * 32)
+    (entry,) = tmp_path.glob("entries/parses-*")
+    entry.write_text(entry.read_text().replace("nsubj", "dobj"))
+    assert parsers["spacy"].parse([["Rain", "fell"]] * 32) == expected
 
 
 def test_a_missing_pipeline_says_how_to_get_it():

@@ -1,26 +1,23 @@
 """spaCy as a parser, behind a cache on disk. It calls Python, so it cannot be exported."""
 
-import contextlib
-import hashlib
 import json
-import logging
-import sqlite3
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from tfnli.storage import cache_dir
+from tfnli.cache import cached
 from tfnli.text.parses import Parses
 from tfnli.text.spacy_pipeline import SpacyPipeline
 from tfnli.text.spans import Spans
 
-logger = logging.getLogger(__name__)
+_FEWEST_CACHED = 32  # sentences; spaCy parses fewer in less time than an entry takes to write
 
 Parse = list[tuple[int, str, str]]  # head, relation and lemma of each word
 
 
 class SpacyParser:
-    """Parses from a spaCy pipeline, cached by the words and the pipeline's version."""
+    """Parses from a spaCy pipeline, cached by each batch's words and the pipeline's version."""
 
     def __init__(self, pipeline: str) -> None:
         self._pipeline = SpacyPipeline(pipeline)
@@ -36,29 +33,20 @@ class SpacyParser:
         return Parses(*(tf.ensure_shape(column, [None]) for column in columns))
 
     def parse(self, sentences: list[list[str]]) -> list[Parse]:
-        """Parse lists of words; only those that the cache lacks reach spaCy."""
-        path = cache_dir("parses") / "spacy.sqlite"
-        try:
-            with contextlib.closing(sqlite3.connect(path, timeout=60)) as cache, cache:
-                return self._parse_through(cache, sentences)
-        except sqlite3.DatabaseError as error:
-            logger.warning("parsing without the cache %s (%s). You may delete it.", path, error)
-            return self._run_spacy(sentences)
+        """Parse lists of words. A batch that the cache has does not reach spaCy."""
 
-    def _parse_through(self, cache: sqlite3.Connection, sentences: list[list[str]]) -> list[Parse]:
-        cache.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, parse TEXT)")
-        keys = [hashlib.sha256(json.dumps([self.version, s]).encode()).digest() for s in sentences]
-        parses, missing = {}, {}
-        for key, words in zip(keys, sentences, strict=True):
-            row = cache.execute("SELECT parse FROM parses WHERE key = ?", (key,)).fetchone()
-            if row:
-                parses[key] = [tuple(entry) for entry in json.loads(row[0])]
-            else:
-                missing[key] = words
-        for key, parse in zip(missing, self._run_spacy(list(missing.values())), strict=True):
-            cache.execute("INSERT OR REPLACE INTO parses VALUES (?, ?)", (key, json.dumps(parse)))
-            parses[key] = parse
-        return [parses[key] for key in keys]
+        def run() -> list[Parse]:
+            distinct = list(dict.fromkeys(map(tuple, sentences)))
+            parses = dict(zip(distinct, self._run_spacy(list(map(list, distinct))), strict=True))
+            return [parses[tuple(words)] for words in sentences]
+
+        def write(path: Path) -> None:
+            path.write_text(json.dumps(run()), "ascii")
+
+        if len(sentences) < _FEWEST_CACHED:
+            return run()
+        entry = cached("parses", [self.version, json.dumps(sentences)], write)
+        return [list(map(tuple, parse)) for parse in json.loads(entry.read_bytes())]
 
     def _run_spacy(self, sentences: list[list[str]]) -> list[Parse]:
         return [

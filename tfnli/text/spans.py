@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import tensorflow as tf
-import tensorflow_text as tf_text
+from tensorflow_text.python.ops.regex_split_ops import gen_regex_split_ops
 
 # Unicode's White_Space. In RE2, \s is ASCII only.
 SPACE = r"\t\n\v\f\r\x{85}\p{Z}"
@@ -50,9 +50,13 @@ class Spans(NamedTuple):
     def split(self, pattern: str, *, drop: str = "") -> "Spans":
         """Cut around each match of `pattern`, and remove each match of `drop`."""
         delimiter = f"{pattern}|{drop}" if drop else pattern
-        return self.refine(
-            *tf_text.regex_split_with_offsets(self.values, delimiter, f"(?:{pattern})")
+        # The op itself: tensorflow-text's wrapper checks its result in nine conditionals, and any
+        # conditional makes TensorFlow run the whole graph on its slower path.
+        values, starts, ends, splits = gen_regex_split_ops.regex_split_with_offsets(
+            self.values, f"({delimiter})", f"({pattern})"
         )
+        rows = tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+        return self.refine(rows, rows.with_values(starts), rows.with_values(ends))
 
     def refine(
         self, values: tf.RaggedTensor, starts: tf.RaggedTensor, ends: tf.RaggedTensor
