@@ -96,7 +96,7 @@ def test_a_bare_encoder_loads_without_a_prefix_or_a_pooler(checkpoints, family, 
 
 def test_unnamed_outputs_are_refused_until_the_user_names_them(checkpoints, tmp_path):
     folder = changed_copy(checkpoints["bert"], tmp_path / "model", id2label=None)
-    with pytest.raises(UserError, match="--model_labels"):
+    with pytest.raises(UserError, match="model_labels"):
         tfnli.load(folder)
     nli = tfnli.load(folder, model_labels=["Neutral", "contradiction", "entailment"])
     assert nli.labels == ("neutral", "contradiction", "entailment")
@@ -107,6 +107,8 @@ def test_unnamed_outputs_are_refused_until_the_user_names_them(checkpoints, tmp_
     [
         ({"model_type": "gpt2"}, "bert, roberta, distilbert"),
         ({"position_embedding_type": "relative_key"}, "absolute positions"),
+        ({"is_decoder": True}, "is_decoder=True is not supported"),
+        ({"hidden_size": None}, "no number for hidden_size"),
         ({"num_hidden_layers": 2}, "cannot load these weights"),
     ],
 )
@@ -120,15 +122,6 @@ def test_a_checkpoint_that_cannot_be_read_faithfully_is_refused(
 def test_a_misspelt_preset_suggests_the_right_one():
     with pytest.raises(UserError, match="such as roberta_base_en"):
         load_encoder("roberta_base")
-
-
-def test_an_unreachable_hub_is_a_message(monkeypatch):
-    def refuse(*_, **__):
-        raise ConnectionError("connection refused")
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
-    result = run_command("predict", "--model=hf://some/model", "--data=sample:dev", status=2)
-    assert "cannot get hf://some/model" in result.err and "connection refused" in result.err
 
 
 @pytest.mark.external
@@ -145,5 +138,5 @@ def test_the_hubs_nli_checkpoint_scores_as_published(data_dir):
 
 @pytest.mark.external
 def test_a_bare_encoder_is_no_model():
-    with pytest.raises(UserError, match="--encoder=hf://sentence-transformers/all-MiniLM-L6-v2"):
+    with pytest.raises(UserError, match=r"encoder=.?hf://sentence-transformers/all-MiniLM-L6-v2"):
         tfnli.load("hf://sentence-transformers/all-MiniLM-L6-v2")

@@ -6,10 +6,11 @@ import pytest
 import tensorflow as tf
 import tokenizers
 
-from tests.fixtures.checkpoints import FAMILIES
+from tests.fixtures.checkpoints import FAMILIES, SAVED
 from tfnli.data import read_labelled
 from tfnli.encoders import hub
 from tfnli.encoders.hugging_face_vocabulary import read_vocabulary
+from tfnli.errors import UserError
 from tfnli.text.batching import to_tensor
 from tfnli.text.preprocessor import Preprocessor
 
@@ -47,7 +48,7 @@ def assert_same_ids(folder, family, pairs):
     for pair, ids, segments in zip(pairs, *columns, strict=True):
         expected = reference.encode(*pair)
         assert ids == expected.ids, pair
-        assert family == "roberta" or segments == expected.type_ids
+        assert "roberta" in family or segments == expected.type_ids
 
 
 def awkward_pairs():
@@ -55,9 +56,49 @@ def awkward_pairs():
     return list(zip(texts, reversed(texts), strict=True))
 
 
+def unigram_pairs():
+    """`tokenizers` loses an accent that stands on a no-break space; SentencePiece keeps it."""
+    return [pair for pair in awkward_pairs() if "\u00a0\u0301" not in " ".join(pair)]
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_piece_ids_are_those_of_tokenizers(checkpoints, family):
     assert_same_ids(checkpoints[family], family, awkward_pairs())
+
+
+@pytest.mark.parametrize(
+    ("name", "family"), [("xlm-roberta", "xlm-roberta"), ("deberta-nfc", "deberta-v2")]
+)
+def test_tokenizers_that_transformers_saved_give_its_ids(name, family):
+    # These small tokenizers have no rule for the rarer kinds of white space.
+    pairs = [pair for pair in awkward_pairs() if "\u00a0" not in " ".join(pair)]
+    assert_same_ids(SAVED / name, family, pairs)
+
+
+def test_xlm_robertas_sentencepiece_model_gives_the_same_vocabulary(tmp_path):
+    shutil.copy(SAVED / "xlm-roberta/sentencepiece.bpe.model", tmp_path)
+    alone, both = (read_vocabulary(f, "xlm-roberta") for f in (tmp_path, SAVED / "xlm-roberta"))
+    assert alone == both
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("spm.model", b"version https://git-lfs", "cannot read its tokenizer"),
+        ("spm.model", b"", "not a unigram model"),
+        ("tokenizer.json", b"{}", "cannot read its tokenizer"),
+        ("tokenizer_config.json", b'{"split_by_punct": true}', "split_by_punct is not supported"),
+    ],
+)
+def test_a_tokenizer_that_cannot_be_followed_is_refused(tmp_path, name, contents, message):
+    (tmp_path / name).write_bytes(contents)
+    with pytest.raises(UserError, match=message):
+        read_vocabulary(tmp_path, "deberta-v2")
+
+
+def test_another_familys_tokenizer_is_refused():
+    with pytest.raises(UserError, match=r"has no \[CLS\], so it is not that of a bert model"):
+        read_vocabulary(SAVED / "xlm-roberta", "bert")
 
 
 def test_a_prefix_space_is_added_where_the_tokenizer_asks_for_it(checkpoints, tmp_path):
@@ -95,11 +136,7 @@ def test_offsets_point_into_the_untouched_text(checkpoints, family):
     ],
 )
 def test_hub_checkpoints_give_the_ids_of_tokenizers(name, family, request):
-    folder = hub.download(f"hf://{name}")
-    pairs = awkward_pairs()
-    if family == "deberta-v2":
-        # `tokenizers` loses an accent that stands on a no-break space; SentencePiece keeps it.
-        pairs = [pair for pair in pairs if "\u00a0\u0301" not in " ".join(pair)]
-    assert_same_ids(folder, family, pairs)
+    folder = hub.download(f"hf://{name}", weights=False)
+    assert_same_ids(folder, family, unigram_pairs() if "deberta" in family else awkward_pairs())
     pairs = read_labelled(str(request.getfixturevalue("data_dir") / "mnli/dev_matched.jsonl.gz"))
     assert_same_ids(folder, family, [(p.premise, p.hypothesis) for p in pairs[:2000]])

@@ -23,6 +23,13 @@ class BackboneConfig:
         return self.family not in ("vectors", "elmo")
 
     @property
+    def is_multilingual(self) -> bool:
+        """Whether it was pretrained on many languages, which only its vocabulary's size tells."""
+        largest_english = 130_000 if self.family == "deberta-v2" else 65_000
+        size = self.settings.get("vocabulary_size", 0)
+        return self.family == "xlm-roberta" or size > largest_english
+
+    @property
     def mixed_layers(self) -> int:
         """How many layers lie side by side in the states, for `ScalarMix` to mix."""
         return self.settings.get("mixed_layers", 1)

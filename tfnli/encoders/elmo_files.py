@@ -6,7 +6,7 @@ import h5py
 
 from tfnli.encoders.config import MAX_WORDS, BackboneConfig
 from tfnli.encoders.elmo import Elmo
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.storage import read_json
 from tfnli.text.vocabulary import Vocabulary, word_vocabulary
 
@@ -50,7 +50,7 @@ def _only(folder: Path, ending: str) -> Path:
     found = sorted(folder.glob(f"*{ending}"))
     if len(found) != 1:
         raise UserError(
-            f"--encoder=elmo:{folder} needs a folder with one file named *{ending}, and found "
-            f"{len(found)}. Put one ELMo model's options and weights files there."
+            f"{named('encoder', f'elmo:{folder}')} needs a folder with one file named *{ending}, "
+            f"and found {len(found)}. Put one ELMo model's options and weights there."
         )
     return found[0]

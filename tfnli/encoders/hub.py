@@ -1,34 +1,95 @@
-"""Fetch a Hugging Face checkpoint. Importable without TensorFlow."""
+"""Fetch a Hugging Face checkpoint, the small files first. Importable without TensorFlow."""
 
 import logging
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tfnli.errors import UserError
+from tfnli.encoders.families import backbone_config
+from tfnli.encoders.hugging_face_vocabulary import SENTENCEPIECE_FILES, read_vocabulary
+from tfnli.errors import UserError, named
+from tfnli.storage import read_json
 
 logger = logging.getLogger(__name__)
 
 PREFIX = "hf://"
-_FILES = [
-    "config.json",
-    "model*.safetensors",
-    "model.safetensors.index.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "vocab.json",
-    "vocab.txt",
-    "merges.txt",
-]
+_CONFIG = "config.json"
+_TOKENIZER = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.txt", "merges.txt")
+_WEIGHTS = ("model*.safetensors", "model.safetensors.index.json")
 
 
 def model_files(folder: Path) -> list[Path]:
     """The files of a checkpoint that tfnli reads."""
-    return sorted({path for pattern in _FILES for path in folder.glob(pattern)})
+    patterns = [_CONFIG, *_WEIGHTS, *_TOKENIZER, *_other_tokenizer_files(folder)]
+    return sorted({path for pattern in patterns for path in folder.glob(pattern)})
 
 
-def download(name: str) -> Path:
-    """The local folder of `hf://ORG/NAME` or `hf://ORG/NAME@REVISION`, fetched if need be."""
+def weight_files(folder: Path, name: str | None = None) -> list[Path]:
+    """The safetensors files in `folder`, which holds the hub's model `name` if that is given."""
+    if files := sorted(folder.glob(_WEIGHTS[0])):
+        return files
+    source = name.removeprefix(PREFIX).partition("@")[0] if name else str(folder)
+    raise UserError(
+        f"{name or folder} has no model.safetensors. Pickled weights (.bin) are not read, since "
+        "they can run code. If you trust them, convert them with transformers, and give the new "
+        "folder:\n"
+        "    from transformers import AutoModelForSequenceClassification, AutoTokenizer\n"
+        "    for kind in (AutoModelForSequenceClassification, AutoTokenizer):\n"
+        f"        kind.from_pretrained({source!r}).save_pretrained('converted')"
+    )
+
+
+def download(name: str, *, classifier: bool = False, weights: bool = True) -> Path:
+    """The local folder of `hf://ORG/NAME` or `hf://ORG/NAME@REVISION`, fetched if need be.
+
+    What cannot be loaded is refused before any weights are fetched. A commit that is already here
+    needs no network.
+
+    Args:
+        classifier: refuse a bare encoder too.
+        weights: without them, only the config and the tokenizer are fetched.
+    """
+    logger.info("loading %s", name)
+    folder = _fetch(name, name.partition("@")[2] or None, [])
+    if not (folder / _CONFIG).exists():
+        raise UserError(f"{name} has no {_CONFIG}. Choose a checkpoint that transformers saved.")
+    config = read_json(folder / _CONFIG)
+    if "class_name" in config:  # a keras-nlp preset, which fetches its own files
+        return folder
+    family = backbone_config(config, name).family
+    if classifier and _is_bare(config):
+        raise UserError(
+            f"{name} is an encoder with no classifier. Choose a finished NLI checkpoint, "
+            f"or train one with {named('encoder', name)}."
+        )
+    commit = folder.name
+    _fetch(name, commit, _TOKENIZER)
+    if others := _other_tokenizer_files(folder):
+        _fetch(name, commit, others)
+    if weights:
+        if not any(folder.glob(_WEIGHTS[0])):
+            read_vocabulary(folder, family)  # to refuse it now, if at all
+        _fetch(name, commit, _WEIGHTS)
+        weight_files(folder, name)
+    return folder
+
+
+def _other_tokenizer_files(folder: Path) -> Sequence[str]:
+    return () if (folder / "tokenizer.json").exists() else SENTENCEPIECE_FILES
+
+
+def _is_bare(config: dict[str, Any]) -> bool:
+    """Old checkpoints name the class that they were trained from, so labels count as well."""
+    classes, labels = config.get("architectures") or [], (config.get("id2label") or {}).values()
+    classifies = any(kind.endswith("ForSequenceClassification") for kind in classes)
+    has_labels = not all(re.fullmatch(r"LABEL_\d+", str(label)) for label in labels)
+    return bool(classes) and not (classifies or has_labels)
+
+
+def _fetch(name: str, revision: str | None, patterns: Sequence[str]) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import GatedRepoError
     from huggingface_hub.utils import tqdm
 
     class SlowOnly(tqdm):
@@ -37,19 +98,25 @@ def download(name: str) -> Path:
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **(options | {"delay": 2, "leave": False}))
 
-    repository, _, revision = name.removeprefix(PREFIX).partition("@")
-    logger.info("loading %s", name)
+    repository = name.removeprefix(PREFIX).partition("@")[0]
+    # With the config always among them, the client never warns that no file matches.
+    wanted = [_CONFIG, *patterns]
     try:
         return Path(
             snapshot_download(
-                repository, revision=revision or None, allow_patterns=_FILES, tqdm_class=SlowOnly
+                repository, revision=revision, allow_patterns=wanted, tqdm_class=SlowOnly
             )
         )
+    except GatedRepoError:
+        raise UserError(
+            f"{name} is gated. Accept its terms at https://huggingface.co/{repository}, then log "
+            "in with `hf auth login`, or set HF_TOKEN to a token of that account."
+        ) from None
     # The client lets its HTTP library's own exceptions through, and has changed that library.
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise UserError(
             f"cannot get {name} from huggingface.co: {cause}\n"
-            "Check the name (hf://ORG/NAME) and the network, set HF_TOKEN for a private model, "
-            "or give a local folder."
+            "Check the name (hf://ORG/NAME) and the network, or give a local folder. "
+            "For a private model, log in with `hf auth login` or set HF_TOKEN."
         ) from None

@@ -1,9 +1,27 @@
 """LoRA (Hu et al. 2022): a trained change of low rank to a frozen kernel."""
 
+import re
 from typing import Any
 
 import keras
 import tensorflow as tf
+
+_KERNEL = re.compile(r"(_decoder)?_layer_(\d+)/(cross_)?(?:\w+/)?(\w+)/kernel$")
+_PARTS = {
+    "attention_output": "output",
+    "feedforward_intermediate_dense": "inner",
+    "feedforward_output_dense": "outer",
+}
+
+
+def adaptable_kernels(model: keras.Model) -> dict[str, keras.Variable]:
+    """The kernels of a backbone's transformer layers, by names like "0_query"."""
+    kernels = {}
+    for weight in model.weights:
+        if found := _KERNEL.search(weight.path):
+            decoder, index, cross, part = found.groups("")
+            kernels[f"{index}{decoder}_{cross}{_PARTS.get(part, part)}"] = weight
+    return kernels
 
 
 @keras.saving.register_keras_serializable(package="tfnli")
@@ -23,6 +41,11 @@ class LowRankAdapter(keras.layers.Layer):
 
     def call(self, rows: tf.Tensor) -> tf.Tensor:
         return tf.matmul(tf.matmul(rows, self.down), self.up)
+
+    def added_to(self, kernel: keras.Variable) -> tf.Tensor:
+        """`W + A B`, in `W`'s own precision."""
+        change = tf.reshape(tf.matmul(self.down, self.up), kernel.shape)
+        return tf.cast(kernel, kernel.dtype) + tf.cast(change, kernel.dtype)
 
     def merge_into(self, kernel: keras.Variable) -> None:
         """Add `A B` to `kernel`, after which the adapter is not needed."""

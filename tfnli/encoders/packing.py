@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import functools
 from collections.abc import Callable, Iterator, Sequence
 
 import tensorflow as tf
@@ -27,6 +28,8 @@ class Packing:
 
     def __init__(self, padding_mask: tf.Tensor, *, full: bool = False) -> None:
         self._shape = tf.shape(padding_mask)[0], tf.shape(padding_mask)[1]
+        # Made once for each inner shape, since a single pair pays for every small operation.
+        self._padded_shape = functools.cache(lambda *inner: tf.stack([*self._shape, *inner]))
         in_xla = tf.__internal__.get_enclosing_xla_context() is not None
         self._reshapes = full or (in_xla and _capacity.get() is None)
         if self._reshapes:
@@ -47,7 +50,7 @@ class Packing:
     def unpack(self, rows: tf.Tensor, shape: Sequence[int] = ()) -> tf.Tensor:
         """`(rows, dim)` to `(batch, pieces, dim)`, or `(batch, pieces, *shape)`."""
         flat = rows if self._reshapes else _move(rows, self._to_places, self._to_rows)
-        return tf.reshape(flat, [*self._shape, *(shape or rows.shape[1:])])
+        return tf.reshape(flat, self._padded_shape(*(shape or rows.shape[1:])))
 
 
 Route = tuple[tf.Tensor, tf.Tensor]  # the source of each row, and whether the row is real

@@ -1,9 +1,12 @@
 """DeBERTa's attention between contents and relative positions (He et al. 2021, section 3.1)."""
 
+import contextlib
 from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
+
+from tfnli.encoders.folding import weights_are_fixed
 
 Projection = Callable[[tf.Tensor], tf.Tensor]
 
@@ -11,18 +14,30 @@ Projection = Callable[[tf.Tensor], tf.Tensor]
 class RelativePositions:
     """The embeddings of the distances that occur in a batch of `length` pieces.
 
-    keras-nlp projects and scores all 512 of them, once for each pair.
+    keras-nlp projects and scores all 512 of them, once for each pair. Under `fixed_weights`, they
+    are projected only once, while the function is traced.
 
     Args:
-        table: `(2 buckets, dim)`, the normalised embeddings.
+        table: gives the normalised embeddings, `(2 buckets, dim)`.
         max_length: the distance that falls into the last bucket.
     """
 
-    def __init__(self, table: tf.Tensor, length: tf.Tensor, max_length: int) -> None:
-        rows = _rows_by_distance(table.shape[0] // 2, max_length)
+    def __init__(
+        self, table: Callable[[], tf.Tensor], length: tf.Tensor, max_length: int, num_heads: int
+    ) -> None:
+        self._folds, self._num_heads = weights_are_fixed(), num_heads
+        with tf.init_scope() if self._folds else contextlib.nullcontext():
+            self._table = table()
+        rows = _rows_by_distance(self._table.shape[0] // 2, max_length)
         distances = tf.range(1 - length, length + 1)  # one to spare, for `_skew`
-        self._rising = tf.gather(table, tf.gather(rows, max_length + distances))
-        self._falling = tf.gather(table, tf.gather(rows, max_length - distances))
+        self._rows = [tf.gather(rows, max_length + sign * distances) for sign in (-1, 1)]
+        self._embeddings = [tf.gather(self._table, rows) for rows in self._rows]
+        # Made once for all layers: a single pair pays for every small operation.
+        n = self._length = length
+        self._flat, self._rest = tf.stack([-1, 2 * n * n]), tf.stack([-1, 2 * n - 1])
+        self._first = tf.stack([0, n - 1]), tf.stack([-1, n * (2 * n - 1)])
+        self._second = tf.constant([0, 0]), tf.stack([-1, n])
+        self._square = tf.stack([num_heads, -1, n, n])
 
     def scores(
         self,
@@ -33,18 +48,33 @@ class RelativePositions:
         *,
         first_only: bool,
     ) -> tf.Tensor:
-        """`q_i · K[δ(i − j)] + k_j · Q[δ(i − j)]`: `(batch, heads, pieces or 1, pieces)`."""
-        length = tf.shape(keys)[2]
-
-        def against(contents: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-            by_head = tf.reshape(positions, [-1, keys.shape[1], keys.shape[3]])
-            return tf.einsum("bhid,thd->bhit", contents, by_head)  # (batch, heads, pieces, 2 n)
-
-        to_position = against(queries, to_key(self._falling))
-        from_position = tf.linalg.matrix_transpose(_skew(against(keys, to_query(self._rising))))
+        """`q_i · K[δ(i − j)] + k_j · Q[δ(i − j)]`: `(heads, batch, pieces or 1, pieces)`."""
+        to_position = self._against(queries, to_key, rising=False)
+        from_position = self._skew(self._against(keys, to_query, rising=True))
         if first_only:
-            return to_position[..., length - 1 : -1] + from_position[:, :, :1]
-        return _skew(to_position) + from_position
+            return to_position[:, :, None, self._length - 1 : -1] + from_position[:, :, None, :, 0]
+        return self._skew(to_position) + tf.transpose(from_position, [0, 1, 3, 2])
+
+    def _against(self, contents: tf.Tensor, project: Projection, *, rising: bool) -> tf.Tensor:
+        """`(heads, batch, pieces, width)` with each distance: `(heads, batch · pieces, 2 n)`."""
+        heads, width = self._num_heads, contents.shape[-1]
+
+        def by_head(embeddings: tf.Tensor) -> tf.Tensor:
+            return tf.transpose(tf.reshape(project(embeddings), [-1, heads, width]), [1, 0, 2])
+
+        if self._folds:
+            with tf.init_scope():
+                projected = by_head(self._table)
+            positions = tf.gather(projected, self._rows[rising], axis=1)
+        else:
+            positions = by_head(self._embeddings[rising])
+        return tf.matmul(tf.reshape(contents, [heads, -1, width]), positions, transpose_b=True)
+
+    def _skew(self, scores: tf.Tensor) -> tf.Tensor:
+        """`out[i, j] = scores[i, j − i + n − 1]` for each head and pair, without a gather."""
+        # The gradient of `tf.slice` is several times as fast as that of an index.
+        flat = tf.slice(tf.reshape(scores, self._flat), *self._first)
+        return tf.reshape(tf.slice(tf.reshape(flat, self._rest), *self._second), self._square)
 
 
 def _rows_by_distance(buckets: int, max_length: int) -> np.ndarray:
@@ -54,12 +84,3 @@ def _rows_by_distance(buckets: int, max_length: int) -> np.ndarray:
     share = np.log(np.maximum(sizes, near) / near) / np.log((max_length - 1) / near)
     bucketed = np.where(sizes <= near, sizes, np.ceil(share * (near - 1)) + near)
     return np.clip(np.sign(distances) * bucketed + buckets, 0, 2 * buckets - 1).astype(np.int32)
-
-
-def _skew(scores: tf.Tensor) -> tf.Tensor:
-    """`(batch, heads, n, 2 n)` to `out[i, j] = scores[i, j − i + n − 1]`, without a gather."""
-    batch, heads, n = tf.shape(scores)[0], scores.shape[1], tf.shape(scores)[2]
-    # The gradient of `tf.slice` is several times as fast as that of an index.
-    flat = tf.slice(tf.reshape(scores, [-1, 2 * n * n]), [0, n - 1], [-1, n * (2 * n - 1)])
-    rows = tf.slice(tf.reshape(flat, [-1, 2 * n - 1]), [0, 0], [-1, n])
-    return tf.reshape(rows, [batch, heads, n, n])

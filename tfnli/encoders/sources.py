@@ -1,4 +1,4 @@
-"""Turn the value of `--encoder` into an encoder."""
+"""Turn an encoder's name into the encoder."""
 
 import collections
 import difflib
@@ -7,19 +7,18 @@ import string
 from collections.abc import Iterable
 from pathlib import Path
 
-import keras_nlp
-
 from tfnli.encoders import hub
-from tfnli.encoders.backbone import FAMILIES, Backbone, Encoder
+from tfnli.encoders.backbone import Backbone, Encoder, backbone_class, family_of
 from tfnli.encoders.config import EXTRA_VECTORS, BackboneConfig
 from tfnli.encoders.elmo_files import import_elmo
+from tfnli.encoders.families import FAMILIES
 from tfnli.encoders.hugging_face import import_encoder
 from tfnli.encoders.spacy_vectors import read_spacy_vectors
 from tfnli.encoders.vector_files import read_vectors
 from tfnli.encoders.word_vectors import import_vectors
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.storage import read_json
-from tfnli.text.unigram import vocabulary_of
+from tfnli.text.sentencepiece_models import vocabulary_of
 from tfnli.text.vocabulary import BERT_MARKERS, bert_vocabulary, roberta_vocabulary
 from tfnli.text.words import fold_all, list_words
 
@@ -53,12 +52,12 @@ def load_encoder(
         if "class_name" not in read_json(folder / "config.json"):
             return import_encoder(folder)
         return _preset(name if name.startswith(hub.PREFIX) else str(folder))
-    presets = [preset for family in FAMILIES.values() for preset in family.presets]
+    presets = [preset for family in FAMILIES for preset in backbone_class(family).presets]
     if name in presets or name.startswith("kaggle://"):
         return _preset(name)
     close = difflib.get_close_matches(name, presets, n=1) or ["bert_base_en_uncased"]
     raise UserError(
-        f"--encoder={name} is neither a preset nor a folder with a config.json. "
+        f"{named('encoder', name)} is neither a preset nor a folder with a config.json. "
         f"Give hf://ORG/NAME, a keras-nlp preset such as {close[0]}, a folder, "
         f"vectors:FILE, spacy:PIPELINE, elmo:DIR or {TINY}."
     )
@@ -74,6 +73,8 @@ def _distinct_words(texts: Iterable[str]) -> dict[str, str]:
 
 
 def _preset(name: str) -> Encoder:
+    import keras_nlp
+
     try:
         model = keras_nlp.models.Backbone.from_preset(name)
         tokenizer = keras_nlp.tokenizers.Tokenizer.from_preset(name)
@@ -83,12 +84,13 @@ def _preset(name: str) -> Encoder:
             f"cannot load the keras-nlp preset {name}: {error}\n"
             "Check the network, or give the same model as hf://ORG/NAME."
         ) from None
-    if isinstance(model, FAMILIES["deberta-v2"]):
+    family = family_of(model)
+    if family in ("deberta-v2", "xlm-roberta"):
         return Encoder(Backbone.around(model), vocabulary_of(tokenizer.proto))
-    if not isinstance(model, tuple(FAMILIES.values())):
+    if family is None:
         raise UserError(f"{name} is a {type(model).__name__}. Use one of: {', '.join(FAMILIES)}.")
     pieces = sorted(tokenizer.get_vocabulary(), key=tokenizer.token_to_id)
-    if isinstance(model, FAMILIES["roberta"]):
+    if family in ("roberta", "bart"):
         merges = [merge for merge in tokenizer.merges if not merge.startswith("#version")]
         vocabulary = roberta_vocabulary(pieces, merges, add_prefix_space=tokenizer.add_prefix_space)
     else:

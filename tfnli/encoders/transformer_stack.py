@@ -1,8 +1,9 @@
 """Run keras-nlp's transformer layers without spending work on padding."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -61,17 +62,17 @@ class TransformerStack(keras.layers.Layer):
         self, states: tf.Tensor, padding_mask: tf.Tensor, training: bool | None = None
     ) -> tf.Tensor:
         packing = Packing(padding_mask)
-        bias = tf.cast(1 - padding_mask[:, None, None, :], states.dtype) * -3e4
+        bias = tf.cast(1 - padding_mask[:, None, :], states.dtype) * -3e4
         rows = drop(self.input_dropout, packing.pack(states), training)  # (real pieces, dim)
         positions = self._positions(tf.shape(states)[1], training)
         for index, block in enumerate(self.blocks):
-            attention = block._self_attention_layer
+            parts = _parts(block)
             dense = {
                 part: functools.partial(_dense, layer, self.adapters.get(f"{index}_{part}"))
                 for part, layer in projections(block).items()
             }
-            shape = attention._key_dense.kernel.shape[1:]  # heads, and the width of each
-            keys = _to_heads(packing, dense["key"](rows), shape)  # (batch, heads, pieces, _)
+            shape = block.num_heads, rows.shape[-1] // block.num_heads
+            keys = _to_heads(packing, dense["key"](rows), shape)  # (heads, batch, pieces, _)
             values = _to_heads(packing, dense["value"](rows), shape)
             first_only = self.first_only and block is self.blocks[-1]
             if first_only:
@@ -79,33 +80,31 @@ class TransformerStack(keras.layers.Layer):
                 packing = Packing(padding_mask[:, :1], full=True)
             queries = _to_heads(packing, dense["query"](rows), shape)
 
-            scores = tf.matmul(queries, keys, transpose_b=True)
-            if positions is None:
-                scores, dropout = scores * shape[1] ** -0.5, attention._dropout_layer
-            else:
+            scores, num_terms = tf.matmul(queries, keys, transpose_b=True), 1
+            if positions is not None:
                 scores += positions.scores(
                     queries, keys, dense["query"], dense["key"], first_only=first_only
                 )
-                scores, dropout = scores * attention.scale_factor, attention._attn_dropout_layer
-            weights = drop(dropout, tf.nn.softmax(scores + bias), training)
-            mixed = tf.transpose(tf.matmul(weights, values), [0, 2, 1, 3])
-            mixed = dense["output"](packing.pack(mixed))
-            mixed = drop(block._self_attention_dropout, mixed, training)
-            rows = block._self_attention_layer_norm(rows + mixed)
+                num_terms = 3
+            weights = tf.nn.softmax(scores * (num_terms * shape[1]) ** -0.5 + bias)
+            mixed = tf.matmul(_drop(parts.weights_dropout, weights, training), values)
+            mixed = dense["output"](packing.pack(tf.transpose(mixed, [1, 2, 0, 3])))
+            rows = _norm(parts.mixed_norm, rows + _drop(parts.mixed_dropout, mixed, training))
 
-            outer = dense["outer"](block.activation(dense["inner"](rows)))
-            rows = block._feedforward_layer_norm(
-                rows + drop(block._feedforward_dropout, outer, training)
-            )
+            outer = dense["outer"](_activate(block.activation, dense["inner"](rows)))
+            rows = _norm(parts.outer_norm, rows + _drop(parts.outer_dropout, outer, training))
         return packing.unpack(rows)
 
     def _positions(self, length: tf.Tensor, training: bool | None) -> RelativePositions | None:
-        layer = self.relative_embeddings
+        layer, block = self.relative_embeddings, self.blocks[0]
         if layer is None:
             return None
-        # The layer repeats its normalised table for each row of its input.
-        table = drop(self.input_dropout, layer(tf.zeros([1, 1, 1]))[0], training)
-        return RelativePositions(table, length, self.blocks[0].max_position_embeddings)
+
+        def table() -> tf.Tensor:
+            # The layer repeats its normalised table for each row of its input.
+            return _drop(self.input_dropout, layer(tf.zeros([1, 1, 1]))[0], training)
+
+        return RelativePositions(table, length, block.max_position_embeddings, block.num_heads)
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
         batch, pieces, dim = states_shape
@@ -123,6 +122,8 @@ class TransformerStack(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TransformerStack":
         parts = {name: keras.saving.deserialize_keras_object(config[name]) for name in _SUBLAYERS}
+        if parts["relative_embeddings"] is not None:
+            parts["relative_embeddings"](tf.zeros([1, 1, 1]))  # only a call makes its norm
         return cls(**(config | parts))
 
 
@@ -139,6 +140,44 @@ def projections(block: keras.layers.Layer) -> dict[str, keras.layers.Layer]:
     }
 
 
+class _Parts(NamedTuple):
+    weights_dropout: keras.layers.Dropout
+    mixed_dropout: keras.layers.Dropout
+    mixed_norm: keras.layers.LayerNormalization
+    outer_dropout: keras.layers.Dropout
+    outer_norm: keras.layers.LayerNormalization
+
+
+def _parts(block: keras.layers.Layer) -> _Parts:
+    attention = block._self_attention_layer
+    return _Parts(
+        getattr(attention, "_attn_dropout_layer", None) or attention._dropout_layer,
+        block._self_attention_dropout,
+        block._self_attention_layer_norm,
+        block._feedforward_dropout,
+        block._feedforward_layer_norm,
+    )
+
+
+def can_pack(blocks: Sequence[keras.layers.Layer]) -> bool:
+    """Whether `blocks` have the private attributes that `TransformerStack` reads, and no others.
+
+    No other weights, that is: it would leave them out.
+    """
+    try:
+        known = [(*projections(block).values(), *_parts(block)) for block in blocks]
+    except AttributeError:
+        return False
+    return all(
+        len(block.weights) == sum(len(layer.weights) for layer in layers)
+        for block, layers in zip(blocks, known, strict=True)
+    )
+
+
+def _drop(layer: keras.layers.Dropout, values: tf.Tensor, training: bool | None) -> tf.Tensor:
+    return drop(layer, values, training) if training else values  # a layer's call is slow to trace
+
+
 def _dense(
     layer: keras.layers.Layer, adapter: keras.layers.Layer | None, rows: tf.Tensor
 ) -> tf.Tensor:
@@ -147,9 +186,27 @@ def _dense(
     bias = tf.reshape(tf.cast(layer.bias, rows.dtype), [-1])
     # The extra axis keeps TensorFlow from fusing the two. On a CPU, oneDNN's fused kernel makes
     # the whole model a third slower than its plain product does.
-    result = tf.squeeze(tf.matmul(rows, kernel)[None] + bias, axis=0)
+    result = tf.squeeze(tf.nn.bias_add(tf.expand_dims(tf.matmul(rows, kernel), 0), bias), axis=0)
     return result if adapter is None else result + adapter(rows)
 
 
+def _norm(layer: keras.layers.LayerNormalization, rows: tf.Tensor) -> tf.Tensor:
+    """`layer(rows)`, in fewer passes over them."""
+    if rows.dtype != tf.float32:
+        return layer(rows)
+    centred = rows - tf.reduce_mean(rows, axis=-1, keepdims=True)
+    variance = tf.reduce_mean(tf.square(centred), axis=-1, keepdims=True)
+    return tf.nn.bias_add(
+        centred * tf.math.rsqrt(variance + layer.epsilon) * layer.gamma, layer.beta
+    )
+
+
+def _activate(activation: Callable[[tf.Tensor], tf.Tensor], rows: tf.Tensor) -> tf.Tensor:
+    if activation is not keras.activations.gelu or rows.dtype != tf.float32:
+        return activation(rows)
+    half = 0.5 * rows  # `erf` takes less time than the `erfc` of TensorFlow's GELU
+    return half * (1 + tf.math.erf(half * math.sqrt(2)))
+
+
 def _to_heads(packing: Packing, rows: tf.Tensor, shape: Sequence[int]) -> tf.Tensor:
-    return tf.transpose(packing.unpack(rows, shape), [0, 2, 1, 3])
+    return tf.transpose(packing.unpack(rows, shape), [2, 0, 1, 3])

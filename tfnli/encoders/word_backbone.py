@@ -5,7 +5,7 @@ import abc
 import keras
 
 from tfnli.encoders.config import BackboneConfig
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.layers.masks import Tensor
 
 
@@ -24,7 +24,10 @@ class WordBackbone(abc.ABC):
 
     def with_lora(self, rank: int) -> "WordBackbone":
         """Only transformers take adapters."""
-        raise UserError(f"--lora_rank={rank} needs a transformer as --encoder. Give --lora_rank=0.")
+        raise UserError(
+            f"{named('lora_rank', rank)} needs a transformer as the encoder. "
+            f"Give {named('lora_rank', 0)}."
+        )
 
     def switch_dropout_off(self, network: keras.Model) -> None:  # noqa: B027
         """There is none."""

@@ -11,6 +11,7 @@ from keras import ops
 from tfnli.encoders.config import MAX_WORDS, BackboneConfig
 from tfnli.encoders.vector_files import Vectors
 from tfnli.encoders.word_backbone import WordBackbone
+from tfnli.errors import named
 from tfnli.layers.masks import Shape, Tensor
 from tfnli.text.vocabulary import Vocabulary, word_vocabulary
 from tfnli.text.words import fold_all
@@ -92,8 +93,8 @@ def import_vectors(
     logger.log(
         logging.INFO if 2 * len(known) >= len(keys) else logging.WARNING,
         "%d of the %d training words have a vector, and the rest start at random; %d more vectors "
-        "are kept for other words (--extra_vectors)",
-        *(len(known), len(keys), len(extra_rows)),
+        "are kept for other words (%s)",
+        *(len(known), len(keys), len(extra_rows), named("extra_vectors", num_extra)),
     )
 
     settings = {"num_fixed": len(fixed), "num_trained": len(trained), "hidden_dim": dim}

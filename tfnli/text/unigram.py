@@ -1,17 +1,19 @@
-"""SentencePiece's unigram model, as DeBERTa-v3 uses it."""
+"""SentencePiece's unigram model, as DeBERTa-v3 and XLM-RoBERTa use it."""
 
 import base64
 
 import tensorflow as tf
 import tensorflow_text as tf_text
-from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from tfnli.text.pieces import PieceTokenizer
-from tfnli.text.spans import SPACE, Spans
-from tfnli.text.vocabulary import BERT_MARKERS, Vocabulary, deberta_vocabulary
+from tfnli.text.sentencepiece_models import ModelProto, vocabulary_of
+from tfnli.text.spans import SPACE, Spans, owners
+from tfnli.text.vocabulary import Vocabulary
 
-# `tokenizers` keeps a space that normalisation leaves at the end of a text, and SentencePiece
-# drops it. So each text is given this noncharacter as a last piece, which is then removed.
+__all__ = ["UnigramTokenizer", "vocabulary_of"]
+
+# SentencePiece drops a space that normalisation leaves at the end of a text. Where it is to be
+# kept, each text is given this noncharacter as a last piece, which is then removed.
 _END = "\U0010ffff"
 
 
@@ -22,6 +24,7 @@ class UnigramTokenizer(PieceTokenizer):
         super().__init__(vocabulary)
         self._unknown_id = vocabulary.pieces.index(vocabulary.unknown)
         self._end_id = len(vocabulary.scores)
+        self._keeps_last_space = vocabulary.keeps_last_space
         model = ModelProto()
         for piece, score in zip(vocabulary.pieces, vocabulary.scores, strict=False):
             model.pieces.add(piece=piece, score=score)
@@ -38,20 +41,14 @@ class UnigramTokenizer(PieceTokenizer):
         # Read again from the texts, since `parts` has another character in the place of a NUL.
         untouched = tf.strings.substr(tf.gather(texts, parts.rows), starts, lengths)
         parts = Spans(untouched, parts.rows, starts, starts + lengths).where(lengths > 0)
-        ids, starts, ends = self.model.tokenize_with_offsets(parts.values + _END)
-        pieces = parts.refine(ids[:, :-1], starts[:, :-1], ends[:, :-1])
+        if self._keeps_last_space:
+            ids, starts, ends = self.model.tokenize_with_offsets(parts.values + _END)
+            pieces = parts.refine(ids, starts, ends)
+            # Slicing the three ragged tensors would take a hundred operations.
+            part_of = owners(ids.row_lengths())
+            pieces = pieces.where(part_of == tf.concat([part_of, [-1]], axis=0)[1:])
+        else:
+            pieces = parts.refine(*self.model.tokenize_with_offsets(parts.values))
         return pieces._replace(
             values=tf.where(pieces.values == self._end_id, self._unknown_id, pieces.values)
         )
-
-
-def vocabulary_of(proto: bytes) -> Vocabulary:
-    """The vocabulary in a serialised SentencePiece model, which keras-nlp's presets hold."""
-    model = ModelProto.FromString(proto)
-    pieces = [entry.piece for entry in model.pieces]
-    return deberta_vocabulary(
-        pieces,
-        [entry.score for entry in model.pieces],
-        reserved=[marker for marker in BERT_MARKERS if marker in pieces],
-        character_map=base64.b64encode(model.normalizer_spec.precompiled_charsmap).decode(),
-    )

@@ -33,6 +33,8 @@ class Vocabulary:
     word_ids: list[int] = field(default_factory=list)
     num_unknown: int = 1
     characters_per_word: int = 0
+    # Unigram: whether a space that normalisation leaves at the end of a text is a piece
+    keeps_last_space: bool = True
 
     def ids(self) -> dict[str, int]:
         """Each piece's id."""
@@ -61,6 +63,12 @@ def bert_vocabulary(pieces: list[str], **options: Any) -> Vocabulary:
 def deberta_vocabulary(pieces: list[str], scores: list[float], **options: Any) -> Vocabulary:
     """A unigram vocabulary with BERT's markers."""
     return Vocabulary("unigram", pieces, "[CLS]", "[SEP]", "[UNK]", scores=scores, **options)
+
+
+def xlm_roberta_vocabulary(pieces: list[str], scores: list[float], **options: Any) -> Vocabulary:
+    """A unigram vocabulary with RoBERTa's markers."""
+    options |= {"scores": scores, "separators_between": 2}
+    return Vocabulary("unigram", pieces, "<s>", "</s>", "<unk>", **options)
 
 
 def roberta_vocabulary(pieces: list[str], merges: list[str], **options: Any) -> Vocabulary:
