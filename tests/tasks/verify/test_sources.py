@@ -57,6 +57,7 @@ def test_headings_nest_and_end():
         "| Plan | Price | Users |\n|---|--:|---|\n| **Basic** | $8 | 3 |\n| Team | $25 | |",
         "Plan,Price,Users\nBasic,$8,3\nTeam,$25,",
         "Plan\tPrice\tUsers\nBasic\t$8\t3\nTeam\t$25\t",
+        "Plan    Price  Users\nBasic      $8  3\nTeam      $25  -",
         "Plan | Price | Users\nBasic | $8 | 3\nTeam | $25 | -",
         "<table><tr><th>Plan</th><th>Price</th><th>Users</th></tr><tr><td>Basic</td><td>$8</td>"
         "<td>3</td></tr><tr><td>Team</td><td>$25</td><td></td></tr></table>",
@@ -103,6 +104,7 @@ def test_a_long_value_is_read_as_prose():
         ("Do not\n\ntake it with juice.", "Do not take it with juice."),
         ("Do not\n\nPage 3 of 9\n\ftake it with juice.", "Do not take it with juice."),
         ("- Do not\ntake it with juice.", "Do not take it with juice."),
+        ("Do   not take\nit with  juice.", "Do not take it with juice."),
         ("Never give\nchildren any\nHexarin.", "Never give children any Hexarin."),
         (
             "Pay within the next\n30 days, or within\n45. ",
@@ -110,7 +112,7 @@ def test_a_long_value_is_read_as_prose():
         ),
         (
             "We are respon-\r\nsible for twenty-\nfive ﬁles.",
-            "We are responsible for twenty-five files.",
+            "We are responsible for 25 files.",
         ),
         ("It is con\u00adtra\u00ad\nindicated.", "It is contraindicated."),
     ],
@@ -138,7 +140,12 @@ def test_a_pronoun_keeps_its_antecedent_and_a_reply_its_question():
     [
         ("$4,500,000, £18m, €2bn, 40k", "$4.5 million, £18 million, €2 billion, 40,000"),
         ("on 2024-03-08 at 14:30 or 9:00AM", "on March 8, 2024 at 2:30 pm or 9 am"),
+        ("2025-01-09T08:15:00Z", "January 9, 2025 at 8:15 am UTC"),
+        ("Twenty-five of two hundred and six, at $1,500.00", "25 of 206, at $1,500"),
+        ("forty-five thousand three hundred and twelve", "45,312"),
+        ("between one hundred and two hundred", "between 100 and 200"),
         ("8:0-17:0, 11:30-0:0", "8 am to 5 pm, 11:30 am to 12 am"),
+        *((text, text) for text in ["two three-year terms", "twenty one-way fares", "at 9.00 am"]),
         *(
             (text, text)
             for text in ["1,234,567 or 12,000", "9:00-5:00", "18m tall", "A-2024-03-08"]

@@ -141,6 +141,10 @@ def overeager(premise, hypothesis):
         ("Members can book online.", "Visitors cannot book online."),
         ("In 2022 sales were $3 million.", "In 2023 sales were $4 million."),
         ("Gate 5 is closed today.", "Gate 7 is closed today."),
+        ("Gate A is closed today.", "\n\nGate B is closed today."),
+        ("Plan A costs $40.", "Plan B costs $55."),
+        ("A room with breakfast costs $90.", "A room without breakfast costs $80."),
+        ("Entry before noon costs $4.", "Entry after noon costs $6."),
         ("Files are kept for 7 days.", "\n\nStudio plan\n- Files are kept for 90 days."),
     ],
 )
@@ -155,6 +159,7 @@ def test_a_sibling_sentence_makes_no_conflict(claim, other):
         "Update: standard delivery now takes seven days.",
         "Standard delivery no longer takes five days.",
         "Standard delivery takes 8 days.",
+        "Correction: allow a week for standard delivery.",
         "Standard delivery does not take five days.",
     ],
 )
@@ -176,6 +181,18 @@ def test_chunks_are_never_run_together():
     assert not found.passed
     assert "It costs $5.\nTea is hot. Never add.\nmilk to tea." in dict(nli.seen)
     assert all(chunks[x.chunk][x.start : x.end] == x.text for x in found.evidence.support)
+
+
+def test_a_heading_that_ends_a_chunk_does_not_govern_the_next():
+    nli = scripted(overeager)
+    nli.verify(["Never blend these:", "Soups and sauces."], "Never blend soups.")
+    assert {premise for premise, _ in nli.seen} == {"Never blend these.\nSoups and sauces."}
+
+
+def test_a_question_in_the_sources_is_never_read_without_its_reply():
+    nli = scripted(overeager)
+    nli.verify(f"{filler(60)}\n\nQ: Can I get a refund?\nA: No.", "You can get a refund.")
+    assert nli.seen and all("refund?\nA: No." in premise for premise, _ in nli.seen)
 
 
 def test_a_sentence_that_asserts_nothing_does_not_lower_the_answer():

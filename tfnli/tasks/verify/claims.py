@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from tfnli.tasks.verify.lines import KEY
 from tfnli.tasks.verify.markup import plain
 from tfnli.tasks.verify.notation import in_common_notation
+from tfnli.tasks.verify.phrases import SIGN_OFF
 from tfnli.tasks.verify.relevance import Index, terms, words
 from tfnli.tasks.verify.results import Passage
 from tfnli.tasks.verify.sentences import sentence_spans
-from tfnli.tasks.verify.small_talk import announced, asserted, topic_of
+from tfnli.tasks.verify.small_talk import announced, asserted, sends_elsewhere, topic_of
 from tfnli.tasks.verify.sources import Statement, as_prefix, read_statements, with_stop
 
 _SHORT_ANSWER_WORDS = 12
@@ -25,10 +26,10 @@ _AUXILIARY = (
     r"|might|must|won)(?:n)?"
 )
 _YES_OR_NO = re.compile(
-    r"(?i)(?:yes|yeah|yep|no|nope|correct|true|false|(?:\w+ly|of course) not|not (?:really|at all))"
-    r" ?(?:[,.!:;—–]|- |$) *"
+    r"(?i)(?:(?P<yes>yes|yeah|yep|correct|true|that(?:'s| is) (?:right|correct))"
+    r"|no|nope|false|(?:\w+ly |of course )?not|not (?:really|at all)) ?(?:[,.!:;—–]|- |$) *"
 )
-_AGREES = re.compile(r"(?i)(?:sure|of course|certainly|absolutely|definitely|no problem)\W*")
+_AGREES = re.compile(r"(?i)(?:(?:sure|of course|certainly|absolutely|definitely|no problem)\W*)+")
 _PRONOUN = r"(?:he|she|it|they|his|her|its|their|him|them)\b"
 _OPENS_WITH_PRONOUN = re.compile(
     rf"(?i)(?:[^,]{{1,25}}, |(?:then|now|later|also|both of|all of) )?"
@@ -38,7 +39,7 @@ _OPENS_WITH_PRONOUN = re.compile(
 _NEGATED = re.compile(r"(?i)\b(?:not|never|no|avoid|except|exclu\w+|without|cannot)\b|n['’]t\b")
 _INTRODUCES_STEPS = re.compile(
     r"(?i)(?:to|how|for|in order to|follow|if|when)\b"
-    r"|.*\b(?:steps|follows|following|below|ways)\W*$"
+    r"|.*\b(?:steps|follows|following|below|ways|like this|this way)\W*$"
 )
 _NUMBERING = re.compile(r"(?i)^(?:step \d+ ?[:.–-]|\d{1,2}[.)]) +")
 _SOURCES = re.compile(r"(?i)(?:sources?|references?|citations?)(?: used)?\W*")
@@ -66,7 +67,16 @@ class Claim:
 
 def read_claims(answer: str, question: str | None, sources: Index) -> list[Claim]:
     """Each sentence of an answer. `sources` tells a heading about them from a mere signpost."""
-    return list(_Reader(read_statements(answer), _last_question(question or ""), sources).claims())
+    statements, question = read_statements(answer), _last_question(question or "")
+    reader = _Reader(statements, question, sources)
+    claims = list(reader.claims())
+    # "Of course!" is a courtesy before an answer. With none after it, it is the answer.
+    closed = re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", question)
+    if closed and not reader.refused and not any(claim.hypothesis for claim in claims):
+        for n, statement in enumerate(statements):
+            if _AGREES.fullmatch(statement.text):
+                claims[n] = Claim(statement.passage, f"{question} Yes.", "Yes.", question)
+    return claims
 
 
 def _last_question(prompt: str) -> str:
@@ -93,10 +103,15 @@ class _Reader:
     def __init__(self, statements: list[Statement], question: str, sources: Index) -> None:
         self._statements, self._question, self._sources = statements, question, sources
         self._antecedent = ""  # the last claim that did not lean on another
+        self.refused = False
 
     def claims(self) -> Iterator[Claim]:
+        signed = False
         for statement in self._statements:
             text = self._asserted(statement)
+            signed = signed or bool(SIGN_OFF.fullmatch(statement.text))
+            if signed and re.fullmatch(r"[^\d.!]{1,40}", text) and not _has_verb(text):
+                text = ""  # the writer's name
             if not text:
                 yield Claim(statement.passage)
                 continue
@@ -112,10 +127,13 @@ class _Reader:
         cited = any(_SOURCES.fullmatch(heading.text) for heading in statement.headings[-1:])
         if cited and not (_has_verb(statement.text) and statement.text.endswith(".")):
             return ""
-        closed = re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", self._question)
-        if closed and len(self._statements) == 1 and _AGREES.fullmatch(statement.text):
-            return "Yes."
+        if self._antecedent and re.fullmatch(r"\d\d?\.", statement.text):
+            # The number of a step, in a list that is written on one line.
+            return statement.text * (statement.passage.start == statement.block)
         text, refusal = asserted(_NUMBERING.sub("", statement.text))
+        self.refused |= bool(refusal)
+        if self.refused and sends_elsewhere(text):
+            return ""
         if (key := KEY.match(text)) and (said := asserted(text[key.end() :])[0]):
             text = key[0] + said  # as in "History: Passage 2 states that ..."
         if not text and (topic := topic_of(refusal)):
@@ -163,9 +181,10 @@ class _Reader:
         )
         text = with_stop(text.rstrip(":"))
         if yes_or_no := _YES_OR_NO.match(text):
+            word, rest = "Yes" if yes_or_no["yes"] else "No", text[yes_or_no.end() :]
             if self._question:
-                return f"{self._question} {text}"
-            return text[yes_or_no.end() :] or text
+                return f"{self._question} {word}{', ' * bool(rest)}{rest or '.'}"
+            return rest or text
         if statement.kind in ("row", "step") and not _OPENS_WITH_PRONOUN.match(text):
             return context + as_prefix(statement.label) + text
         leans = _OPENS_WITH_PRONOUN.match(text) or (
@@ -195,7 +214,7 @@ class _Reader:
             return ""
         if _NEGATED.search(said):
             return said
-        if not own or re.match(r"(?i)(?:to|how|in order to)\b", said):
+        if not own or re.match(r"(?i)(?:to|how|in order to)\b|.* (?:like this|this way):", said):
             return ""
         if is_fragment and said.endswith(":"):
             return said

@@ -22,11 +22,13 @@ _LETTERS_A_WORD = 8  # for text with few spaces
 _CORRECTS = re.compile(
     r"(?i)\b(?:correct(?:ion|ed)|errat(?:um|a)|update[d:]|edit:|amend\w+|revised|actually|in fact"
     r"|no longer|now|changed|instead|mistake\w*|error|wrong\w*|incorrect\w*|supersede\w+"
-    r"|postponed|rescheduled|moved to|(?:raised|reduced|extended|increased|cut) to|as of|effective)"
-    r"(?!\w)"
+    r"|I meant|postponed|rescheduled|moved to|(?:raised|reduced|extended|increased|cut) to|as of"
+    r"|effective)(?!\w)"
 )
+_SAYS_IT_CORRECTS = re.compile(r"(?i)\W*(?:correction|errat|sorry|I meant|actually)")
 _ABOUT_SEVERAL = re.compile(r"(?i)\b(?:than|and|or|both|all|same|but|while|\w{3,}est|most)\b|[,;] ")
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
+_CONTRASTS = frozenset(words("not before after under over above below with without up down other"))
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,10 @@ class Sources:
     def __init__(self, chunks: Sequence[str]) -> None:
         everything = [each for n, text in enumerate(chunks) for each in read_statements(text, n)]
         self._order = {statement: n for n, statement in enumerate(everything)}
-        # A heading is found through what it governs, and a repeated statement is read once.
+        # A heading is found through what it governs, and a question through its reply.
         governing = {h for each in everything for h in each.headings if h.kind == "heading"}
-        distinct: dict[str, Statement] = {}
+        governing |= {x for each in everything for x in each.leans_on if x.text.endswith("?")}
+        distinct: dict[str, Statement] = {}  # a repeated statement is read once
         for each in everything:
             if each not in governing:
                 distinct.setdefault(_searchable(each), each)
@@ -82,7 +85,12 @@ class Sources:
         # A claim about one thing is not pieced together from statements about two of its kind.
         several = _ABOUT_SEVERAL.search(claim.own) or len(own) > _MOST_TERMS_OF_ONE_FACT
         parts = [n for n in cover if several or n == cover[0] or not self._parallel(cover[0], n)]
-        close = self._within(parts[:_CLOSE_STATEMENTS], _CLOSE_WORDS)
+        # Fields and items are short, and one sentence of an answer often sums up many.
+        counts = itertools.accumulate(
+            self._statements[n].kind in ("sentence", "step") for n in parts
+        )
+        few = (n for n, count in zip(parts, counts, strict=True) if count <= _CLOSE_STATEMENTS)
+        close = self._within(few, _CLOSE_WORDS)
         near = (n + step for step in (1, -1, 2, -2) for n in order[:3])
         rest = itertools.chain(cover, order, near, range(min(len(self._statements), _WIDE_WORDS)))
         wide = self._within((n for n in rest if n not in rivals), _WIDE_WORDS)
@@ -112,10 +120,10 @@ class Sources:
             or set(one.leans_on) & set(other.leans_on)
         ):
             return False
-        if one.kind == other.kind == "item" and one.headings != other.headings:
-            return True
+        if one.kind == other.kind == "item":
+            return one.headings != other.headings
         forms = [{t for t in terms(x.in_full) if not t[0].isdigit()} for x in (one, other)]
-        return len(forms[0] & forms[1]) * 2 >= min(map(len, forms))
+        return len(forms[0] & forms[1]) * 2 >= max(min(map(len, forms)), 3)
 
     def _within(self, wanted: Iterable[int], room: float) -> list[int]:
         """Those that fit in so many words, with their headings and antecedents. The first does."""
@@ -140,11 +148,18 @@ class Sources:
         if len(missing) * 4 > len(wanted) or any(term[0].isdigit() for term in missing):
             return []
         order = [n for n in order if n == order[0] or not missing & self.index.terms[n]]
+
+        def least(n: int) -> float:
+            """The terms that a correction repeats. It needs few to be understood, if it says so."""
+            if _SAYS_IT_CORRECTS.match(self._statements[n].in_full):
+                return 1 if n == order[0] + 1 else min(2, len(wanted) / 2)
+            return len(wanted) / 2
+
         corrections = [
             n
             for n in order[1:]
             if _CORRECTS.search(self._statements[n].in_full)
-            and len(wanted & self.index.terms[n]) * 2 >= len(wanted)
+            and len(wanted & self.index.terms[n]) >= least(n)
             and not _is_sibling(best, self._statements[n])
         ]
         if _CORRECTS.search(best.in_full):  # the claim is itself the correction
@@ -193,13 +208,14 @@ def _premise(statements: Sequence[Statement]) -> str:
                 lines.append(as_prefix(each.label) + with_stop(each.text))
             else:
                 lines[-1] += f" {each.in_full}"
-    return "\n".join(lines)
+    # A heading whose list was cut off must not seem to govern the next chunk.
+    return "\n".join(re.sub(":$", ".", line) for line in lines)
 
 
 def _facts(statement: Statement) -> list[str]:
-    """Its terms in order, with "not" for any negation."""
-    text = _NEGATION.sub(" negated ", statement.text)
-    return [term for word in words(text) if (term := "not" if word == "negated" else stem(word))]
+    """Its terms in order, with the small words that draw a contrast."""
+    said = words(_NEGATION.sub(" not ", statement.text))
+    return [term for word in said if (term := word if word in _CONTRASTS else stem(word))]
 
 
 def _is_sibling(stated: Statement, other: Statement) -> bool:
@@ -226,7 +242,7 @@ def _differs_in_one_fact(stated: Statement, other: Statement) -> bool:
         return True
     if len(lost) != 1 or len(gained) != 1 or {stated.kind, other.kind} & {"row", "step"}:
         return False
-    if all(term[0].isdigit() for term in lost | gained):
+    if all(term[-1].isdigit() for term in lost | gained):
         # The number in "Gate 5 is closed" is part of a name.
-        return not re.match(r"(?i)(?:the |an? )?\w+ \d+ \w+ \w", stated.text)
+        return not re.match(r"(?i)(?:the |an? )?\w+ (?:\d+|[a-z]\d*) \w+ \w", stated.text)
     return elsewhere or (stated.block != other.block and stated.kind == other.kind == "sentence")

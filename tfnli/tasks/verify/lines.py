@@ -13,9 +13,11 @@ from tfnli.tasks.verify.markup import parser, plain, without_marks
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _MARKER = re.compile(
     r"(?:[-*+–—]\s+(?:\[[ xX]\]\s+)?|[•◦▪▫●○■‣·\uf0b7]\s*"
-    r"|(?P<number>(?:\d{1,3}(?:\.\d{1,2})*[.)]|\(?(?:[a-z]|[ivx]{2,4}|\d{1,2})\)|Step \d+[:.])\s+))"
+    r"|(?P<number>(?:\d{1,3}(?:\.\d{1,2})*[.)]|\(?(?:[a-z]|[ivx]{2,4}|\d{1,2})\)|Step \d+[:.])\s+"
+    r"|[a-h]\.\s+(?![a-z]\.)))"
 )
 _DECORATION = re.compile(r"[\W_]*|(?:```|~~~)\s*\w*")
+_GAP = re.compile(" {2,}")
 _PAGE_NUMBER = re.compile(r"(?i)page \d+(?: of \d+)?|[-–] ?\d+ ?[-–]")
 _ENDED = re.compile(r"""[.!?:。！？]["'”’)\]_]*\s*$""")
 _UNFINISHED = re.compile(
@@ -134,8 +136,8 @@ def _markdown_roles(sources: Sequence[str]) -> tuple[dict[int, int], set[int], d
 
 
 def _delimited_rows(sources: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Tables of tabs, bars or commas: runs of lines with as many cells as a header of names."""
-    for delimiter in ",\t|":
+    """Tables of spaces, commas, tabs or bars: lines with as many cells as a header of names."""
+    for delimiter in ("  ", ",", "\t", "|"):
         table = enumerate(_cells(source, delimiter) for source in sources)
         for width, group in itertools.groupby(table, key=lambda row: len(row[1])):
             (first, header), *rows = group
@@ -146,6 +148,9 @@ def _delimited_rows(sources: Sequence[str]) -> Iterator[tuple[int, str]]:
                 ", " in sources[first] or re.search(r"\d,\d{3}", sources[first])
             ):
                 continue  # prose
+            lines = sources[first : first + len(rows) + 1]
+            if delimiter == "  " and not _are_columns(lines):
+                continue
             if width == 2 and (delimiter != "," or re.search(r"\d", header[1])):
                 # Keys and values, unless the first line is a header: it is read as a row too.
                 yield from ((n, _worded(["", ""], cells)) for n, cells in [(first, header), *rows])
@@ -157,7 +162,18 @@ def _delimited_rows(sources: Sequence[str]) -> Iterator[tuple[int, str]]:
 def _cells(source: str, delimiter: str) -> list[str]:
     if delimiter not in source.strip() or len(source) > 2000 or _MARKER.match(source.strip()):
         return []
+    if delimiter == "  ":
+        return _GAP.split(source.strip())
     return next(csv.reader([source.strip(" ").strip("|")], delimiter=delimiter))
+
+
+def _are_columns(lines: Sequence[str]) -> bool:
+    """Justified prose has wide gaps too, but not one below another."""
+    gaps = [list(_GAP.finditer(line.rstrip(), len(line) - len(line.lstrip()))) for line in lines]
+    return any(len(gap[0]) > 2 for line in gaps for gap in line) and all(
+        max(gap.start() for gap in column) < min(gap.end() for gap in column)
+        for column in zip(*gaps, strict=False)
+    )
 
 
 def _worded(header: Sequence[str], cells: Sequence[str]) -> str:

@@ -22,7 +22,7 @@ _SOURCE = _any_of(rf"""
     (?:(?:{_GIVEN}|first|second|third|last|other|json|news|source) ){{0,3}}{_TEXTS}\b
     (?: \d+(?:(?:,|, and| and| &) \d+){{0,9}})?
     (?: (?:{_GIVEN}|here|(?:that )?(?:you|I|we)(?:'ve| have| was| were)?
-    (?: {_GIVEN}| gave| sent| found| can see| have access to)?)\b(?: (?:to )?me\b)?)?
+    (?: {_GIVEN}| gave| sent| found| can see| have access to)?)\b(?: (?:to me|me|above)\b)?)?
     (?: in (?:the )?(?:{_GIVEN} )?(?:{_TEXTS}|json(?: format)?)(?: {_GIVEN})?)?
 """)
 # These may also be what an answer is about: "The policy does not cover floods" is a claim.
@@ -46,11 +46,16 @@ explanation|specifics|context|anything
 
 LEAD_IN = _compiled(rf"""
 {_CITING}(?: ?[,:]|(?= (?:the|you|it|there|a|an)\b)|$)
-(?:from|in|using|after reviewing) (?:{_SOURCE}|what I (?:found|can see|can tell)),
+(?:from|in|using|after reviewing|based on) (?:{_SOURCE}
+    |what I(?:'ve| can| could| have)? \w+(?: (?:in|from) {_PAPER})?),
+(?:according to|based on|as {_SAID} (?:in|by)|per|from|in)(?: and)?,
+(?-i:{_SAYS}) that\b
 {_PAPER} (?:also |clearly |only |does )?(?:{_SAYS}|tells? us)
     (?: that\b|[,:]|(?= (?:the|you|it|there|we|they)\b.{{0,80}} (?:is|are|can|must|will)\b))
-{_SOURCE} (?:also |clearly |only )?(?:says?|states?) (?!no)
+{_SOURCE} (?:also |clearly |only )?(?:says?|states?|indicates?|confirms?) (?!no)
 it (?:only |also |does )?(?:says?|states?|mentions?|appears|seems) that\b
+(?:it (?:looks|seems) like|I (?:believe|think)(?: that)?)(?= )
+(?:here(?:'s| is) what I \w+|here you go|in other words) ?[:,](?= ?\S|\ $)
 (?:I(?:'m| am) |we(?:'re| are) )?(?:happy|glad|pleased|sorry) to
      (?:say|confirm|report|(?:tell|inform|let) you(?: know)?)(?: that\b|,)?
 I(?:'m| am) (?:afraid(?: that)?|sorry that)
@@ -63,9 +68,12 @@ it(?:'s| is) (?:important to note|worth noting) that\b
     |unfortunately|sadly|in (?:short|summary|conclusion|addition)|to (?:summari[sz]e|sum up)
     |to answer your question|(?:good|great) news|that said|tl;dr|summary
     |as an AI(?: \w+){{0,2}}) ?[,:!—–]
-(?:but|and|so|although|though|however|unfortunately|because|as(?= the {_TEXTS}| none| there))(?= )
+(?:but|and|so(?! (?:much|many|far|long))|although|though|however|unfortunately|because
+    |as(?= the {_TEXTS}| none| there))(?= )
 """)
-AFTERTHOUGHT = re.compile(rf",? \(?{_CITING}\)?(?=[.!,;]|$)", re.IGNORECASE)
+AFTERTHOUGHT = re.compile(
+    rf",? \(?{_CITING}\)?(?=[.!,;]|$)|,? (?:according to|as {_SAID} in)(?=\.|$)", re.IGNORECASE
+)
 ANNOUNCEMENT = _compiled("""
 (?:here(?:'s| is| are)|below (?:is|are)|(?:the )?following (?:is|are)|these are(?= the .*:$))
     (?: (?:some|an?|the|my|a few|several))?\\b *
@@ -80,11 +88,13 @@ REFERENCE = _compiled(rf"""
 COURTEOUS = """hi hello hey greetings morning afternoon evening thanks thank welcome sure certainly
 absolutely course okay ok alright sorry apologies apologize apologise hope happy glad pleasure
 question questions help helps helpful assist assistance goodbye bye cheers regards wishes
-understand got understood great excellent perfect hesitate worries problem"""
+understand got understood great excellent perfect hesitate worries problem delighted anytime"""
 CONVERSATIONAL = """good nice wonderful lovely interesting day today best kind warm let know need
 ask asking asked answer answers answered clarify clarifies clears thing things like want feel free
 reach reaching contact details information useful try explain look check patience confusion
-inconvenience concern provide additional fair brief dear enjoy attempt gladly"""
+inconvenience concern provide additional fair brief dear enjoy attempt gladly choice choosing
+checked looked looking found message writing touch getting unclear point waiting moment customer
+contacting follow clear quick"""
 GREETING = _compiled("hi|hello|hey|dear|thanks|thank you|good (?:morning|afternoon|evening)")
 # These may go on to name the reader's subject: "Thanks for asking about returns".
 COURTESY = _compiled(rf"""
@@ -99,9 +109,14 @@ I (?:\w+ly )?(?:understand|appreciate) (?:your|how|that (?:this|you))\b
 (?:please |just |do )?let (?:me|us) know (?:if|whether|how|what)\b
 let(?:'s| me) (?:take a )?(?:look|check|explain|walk|break|help|see|summari[sz]e|go through)\b
 (?:please )?(?:feel free|do(?:n't| not) hesitate) to (?:ask|reach|contact|get in|let)\b
-(?:enjoy your|have an? \w+) (?:rest of your )?
-    (?:day|stay|trip|evening|weekend|visit|flight|journey|one|meal|time|holiday|purchase)\W*$
+(?:enjoy your|have an? (?:great|good|nice|lovely|wonderful|fantastic|pleasant|safe))
+     (?:rest of your )?\w+\W*$
+(?:enjoy|see you(?: \w+)?|(?:just )?let me know|I wish I could(?: help| say)?(?: more)?)\W*$
+I(?:'m| am) (?:an?|your) (?:\w+ )?assistant\W*$
+I(?:'ve| have)? (?:checked|looked (?:through|at|in)|read|reviewed|searched) {_PAPER}\W*$
 (?:good|best of) luck\b
+(?:{GREETING.pattern} and )?welcome to(?: the)?(?-i:(?: [A-Z][\w']*){{1,4}})\W*$
+that(?:'s| is) (?:it|all)(?: there is to it)?\W*$
 (?:safe travels|take care|happy \w+ing|(?:please )?just ask)\W*$
 (?:is there anything|(?:would|do) you (?:like|want|need|have))\b
 (?:if|should) you (?:have|need|would like|require) (?:any )?(?:more |other |further |additional )?
@@ -117,8 +132,16 @@ REFUSAL = _compiled(rf"""
     |(?:provide|contain|include|give|have|offer|list)(?: \w+){{0,3}} {_KNOWLEDGE})\b
 {_SOURCE} (?:\w+ly |also )?(?:do(?:es)?|did){_NOT} (?:\w+ly )?(?:address|discuss|cover|list|explain
     |describe|provide|give|answer|mention|say|specify|contain|include|talk)\b
-{_PAPER} (?:says?|mentions?|contains?|ha(?:s|ve)|gives?|provides?|makes?)
+(?:{_PAPER}|it(?= says| mentions)) (?:says?|mentions?|contains?|ha(?:s|ve)|gives?
+    |provides?|makes?)
      (?:nothing|no (?:\w+ )?{_KNOWLEDGE})\b
+(?:{_SOURCE}|it) only (?:talks? about|discuss(?:es)?|describes?|(?:gives?|provides?|contains?|has)
+     {_KNOWLEDGE} (?:about|on))(?!.*(?:\d|\bthat\b))
+{_SOURCE} only (?:covers?|mentions?)(?!.*(?:\d|\b(?:that|is|are)\b))
+.{{1,40}}?(?:'s| is| falls| goes) (?:outside|beyond) (?:the scope of |what )?{_SOURCE}
+not (?:(?:mentioned|specified|stated)(?=\W*$)|(?:\w+ )?in {_SOURCE}\W*$)
+no .{{1,60}}? (?:is|are|was|were) (?:(?:mentioned|specified)(?=\W*$)|\w+ in {_SOURCE}\W*$)
+I(?:'d rather not| would rather not| won't| can't| cannot| don't want to) (?:guess|speculate)\b
 {_SOURCE} (?:is|are) (?:silent|unclear|insufficient|not (?:enough|sufficient|clear))\b
 (?:none of|neither of|nothing in) {_SOURCE} \w+
 I(?: \w+ly)?(?: (?:can|could|do|did|was){_NOT}(?: able to)?| can't|(?:'m| am| was)
@@ -136,8 +159,19 @@ there(?:'s| is) nothing (?:.{{0,80}} )?in {_SOURCE}
 .{{1,120}}?(?:'s| is| are| was| were){_NOT} (?:\w+ly )?
     (?:(?:{_SAID}|{_GIVEN}|addressed|discussed|covered|included|listed|found|clear)(?: anywhere)?
      (?:in|by|from) {_SOURCE}|in {_SOURCE}\W*$|(?:mentioned|specified|stated)(?=\W*$| in {_PAPER}))
-.{{1,120}}? can(?:not|'t) be (?:determined|answered|found|provided) (?:from|in|based)
+.{{1,120}}? can(?:not|'t) be (?:determined|answered|found|provided)
+     (?:from|in|based|(?:with|using) {_SOURCE})
+(?:that|this|the) (?:\w+ )?(?:information|answer)(?: is|'s){_NOT} (?:{_GIVEN}|included)\W*$
+no idea\W*$
 it(?:'s| is) (?:unclear|not (?:clear|stated|specified|mentioned)) (?:from|in) {_SOURCE}
 """)
+CONCESSION = _compiled(r"(?:while|even though)\s")
+# After a refusal, this is no claim about the sources.
+ELSEWHERE = _compiled(r"""
+(?:for [^,]+, )?(?:please |you (?:could|can|may|might|should|would)(?: \w+ to)? |try
+    |I(?:'d| would)? (?:recommend|suggest) )? ?(?:try|check|contact|ask|consult|visit|refer)
+    (?:ing)?\b
+""")
+SIGN_OFF = _compiled(r"(?:\w+ )?(?:regards|wishes|sincerely|faithfully|best|cheers|thanks),")
 ABOUT_THE_SOURCES = re.compile(rf"\b(?:I|{_TEXTS})\b", re.IGNORECASE)
 WITHIN_THE_SOURCES = re.compile(rf" (?:in|from) {_PAPER}", re.IGNORECASE)

@@ -7,7 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-_WORD = re.compile(r"[^\W\d_]+|\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
+_WORD = re.compile(r"\b[a-z]{1,2}\d+\b|[^\W\d_]+|\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
+_LETTER_AS_NAME = re.compile(r"(?<=[a-z] )[A-HJ-Z]\b")
+_HYPHENATED = re.compile(r"\b([a-z]{1,3})-([a-z]{2,})")  # "Wi-Fi" meets "wifi"
 _STEM_LETTERS = 5  # "investigate" meets "investigation"
 _REFERS_BACK = re.compile(
     r"(?i)\W*(?:\w+\W+){0,3}?(?:he|she|it|they|his|her|its|their|him|them)\b"
@@ -16,7 +18,7 @@ _REFERS_BACK = re.compile(
 _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
 fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty
 ninety"""
-_NUMBERS = dict(zip(_NUMBER_WORDS.split(), [*range(20), *range(20, 100, 10)], strict=True))
+NUMBERS = dict(zip(_NUMBER_WORDS.split(), [*range(20), *range(20, 100, 10)], strict=True))
 # spaCy's list has these, but they carry facts.
 _NOT_STOP_WORDS = """hundred first third last top bottom front back full empty call move show name
 part side amount used"""
@@ -25,13 +27,14 @@ _REPEATED = 0.3  # what a term is still worth once some evidence holds it
 
 
 def words(text: str) -> list[str]:
-    """Words and numbers, in lower case."""
-    return _WORD.findall(text.casefold())
+    """Words and numbers, in lower case. The letter of "Plan A" is "a0", and so no article."""
+    return _WORD.findall(_LETTER_AS_NAME.sub(r"\g<0>0", text).casefold())
 
 
 def terms(text: str) -> frozenset[str]:
     """The stems of the content words, and the numbers in digits."""
-    return frozenset(filter(None, map(stem, words(text))))
+    joined = map("".join, _HYPHENATED.findall(text.casefold()))
+    return frozenset(filter(None, map(stem, [*words(text), *joined])))
 
 
 def refers_back(text: str) -> bool:
@@ -46,8 +49,8 @@ def stem(word: str) -> str:
 
     if word[0].isdigit():
         return re.sub(r",|\.0+$|^0+(?=\d)", "", word)
-    if word in _NUMBERS:
-        return str(_NUMBERS[word])
+    if word in NUMBERS:
+        return str(NUMBERS[word])
     if len(word) == 1 or word in _stop_words():
         return ""
     lemmas = [lemma for group in getAllLemmas(word).values() for lemma in group]

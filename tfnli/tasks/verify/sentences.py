@@ -31,7 +31,7 @@ _GOES_ON = re.compile(
     | (?i:\b(?:etc|al|inc|corp|co|ltd|jr|sr|oz|lbs?|ft|tb?sp|hrs?|mins?|u\.\ ?[sk]|[ap]\.\ ?m))
       \.\ +\x00[a-z(]
     | \b[a-z]\.\ \x00[a-z]\. | \d\.\ \x00\d | [?!]["'”’)]+\ +\x00[a-z] | [.!?][,;:]\ *\x00
-    | \.\x00(?![A-Z][a-z]) | ^\ *\d{{1,3}}\.\ +\x00"""
+    | \.\x00(?![A-Z][a-z]) | (?:^\ *\d{{1,3}}|:\ 1)\.\ +\x00"""
 )
 _OFTEN_LAST = re.compile(r"[ap]\.m\.|I\.")
 _TIME_GOES_ON = re.compile(r"\w+days?|[A-Z]{2,}|Eastern|Central|Pacific")

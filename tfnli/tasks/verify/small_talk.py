@@ -10,7 +10,8 @@ from tfnli.tasks.verify.relevance import stem, terms, words
 
 _CLAUSE_END = re.compile(
     r"""(?ix) (?<=[;!:,]\ ) | (?<=[—–]\ )(?=\D) | (?<=—)(?=\w) | (?<=\ -\ ) | (?<=\ )(?=\()
-    | (?<=\ )(?=(?:but|because|although|though|since|so|and\ (?:I|you|we|it|they|there|yes|no))\b)
+    | (?<=\ )(?=(?:but|because|although|though|since|so(?!\ (?:much|many|very|sorry|glad))
+        |and\ (?:I|you|we|it|they|there|yes|no))\b)
     | (?<=\ )(?=and\ (?:the|your|our|all)\ (?:\w+\ ){1,3}(?:is|are|has|have|will|can|\w+s\ \w)\b)"""
 )
 _NEW_CLAUSE = re.compile(
@@ -19,7 +20,11 @@ _NEW_CLAUSE = re.compile(
     | (?!or\b|(?:and\ )?(?:wh|how|if\b)).*(?:\d|\b(?:is|are|was|were|can|will|must|has|have)\b
     | \b(?:the|our|your)\ \w+\ \w+s\ \w)"""
 )
-_SPECIFIC = re.compile(r"\d|@|https?:|www\.")
+_SPECIFIC = re.compile(r"\d|@|https?:|www\.|(?<![Ff]eel )\bfree\b")
+_THANKS_OR_HOPE = re.compile(
+    r"(?i)(?:thank\w*(?: \w+){0,3} for|hope you) (.*?)(?: about | regarding |$)"
+)
+_MOST_TERMS_OF_A_COURTESY = 2
 _TOPIC = re.compile(
     r"(?i)\b(?:whether|if|mention(?: of)?|(?:information|anything|nothing) (?:about|on|regarding)) "
     r"(?!.*\b(?:how|when|where|what|which|who|why|specific|exact|other|any|more|further)\b)(.+)"
@@ -63,6 +68,11 @@ def topic_of(refusal: str) -> frozenset[str]:
     return terms(found[1]) if found else frozenset()
 
 
+def sends_elsewhere(sentence: str) -> bool:
+    """Whether it only tells the reader to ask someone else, with no number or address."""
+    return bool(phrases.ELSEWHERE.match(sentence)) and not _SPECIFIC.search(sentence)
+
+
 def announced(sentence: str) -> str | None:
     """The subject of a sentence like "Here are the side effects:", if it is one."""
     found = phrases.ANNOUNCEMENT.match(sentence)
@@ -72,7 +82,13 @@ def announced(sentence: str) -> str | None:
 def _without_lead_ins(clause: str) -> str:
     while lead_in := phrases.LEAD_IN.match(clause):
         clause = clause[lead_in.end() :].lstrip()
+    if (word := phrases.CONCESSION.match(clause)) and phrases.REFUSAL.match(clause, word.end()):
+        return clause[word.end() :]
     return clause
+
+
+def _substance(clause: str) -> list[str]:
+    return [word for word in words(clause) if stem(word) and word not in _CONVERSATIONAL]
 
 
 def _refusal_length(clauses: list[str]) -> int:
@@ -93,10 +109,15 @@ def _chat_length(clauses: list[str]) -> int:
     if _SPECIFIC.search(clause):
         return 0
     if phrases.COURTESY.match(clause):
+        # "Thanks for choosing the plan with unlimited data" says what the plan has.
+        reason = _THANKS_OR_HOPE.search(re.sub(r" [A-Z]\w+", "", clause))
+        if reason and len(_substance(reason[1])) > _MOST_TERMS_OF_A_COURTESY:
+            return 0
         # "If you need help, call the desk" gives advice, and its condition belongs to it.
         return int(not re.match(r"(?i)if|should|for", clause) or not after or _chat_length([after]))
     said = words(clause)
-    if _COURTEOUS.isdisjoint(said) or any(stem(x) and x not in _CONVERSATIONAL for x in said):
+    personal = re.match(r"I'(?:m|ve|ll|d) (?!not)|(?:Great|Good|Nice) \w+!", clause)
+    if (_COURTEOUS.isdisjoint(said) and not personal) or _substance(clause):
         return 0
     # "Help is free" says something, and "That is a great question" does not.
     states = {"is", "are", "was", "not", "t"}.intersection(said)

@@ -154,9 +154,9 @@ class _Outline:
                 introduces = True
         # At one indentation, a colon encloses a numbered title, and that encloses a bullet.
         rank = _INDENTED + 3 * level
-        if line.kind != "text":
-            rank += 1 if line.kind == "step" and not words.endswith(".") else 2
+        rank += {"text": 0, "step": 1}.get(line.kind, 2)
         self._close(line, rank, introduces)
+        rank += line.kind == "step" and words.rstrip("*_").endswith(".")  # which is no title
         made = list(self._sentences(line, introduces))
         yield from made
         if made and (introduces or line.kind in ("bullet", "step")):
@@ -247,7 +247,8 @@ def _record_statements(text: str, chunk: int, fields: Sequence[Field]) -> Iterat
         kind: Kind = "sentence" if label else "row"
         words = in_common_notation(words)
         statement = Statement(passage, words, kind, first.start, (), label, tuple(leans_on))
-        if first.listed or first.record == fields[0].record:
+        is_name = not label and any(map(str.isalpha, "".join(x.value for x in group)))
+        if is_name and (first.listed or first.record == fields[0].record):
             names.setdefault(first.record, statement)
         return statement
 
@@ -262,7 +263,7 @@ def _record_statements(text: str, chunk: int, fields: Sequence[Field]) -> Iterat
             start = group[0].value_start
             raw = text[start : group[0].end]
             for left, right in sentence_spans(re.sub(r"\\[nrt]|^[\"']|[\"']$", blank, raw)):
-                words, label = plain(unescaped(raw[left:right])), ": ".join(group[0].keys)
+                words, label = plain(unescaped(raw[left:right])), ": ".join(group[0].keys[-2:])
                 yield made(group, (start + left, start + right), words, label)
             continue
         for n in range(0, len(group), 8):

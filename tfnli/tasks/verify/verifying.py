@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tfnli.data import ClaimOptions, TextRow, rows_of
-from tfnli.errors import UserError
 from tfnli.prediction import Prediction
 from tfnli.progress import progress_bar
+from tfnli.tasks.odds import require_entailment
 from tfnli.tasks.text_warnings import warning_of
 from tfnli.tasks.verify.answers import (
     DEFAULT_THRESHOLD,
@@ -64,11 +64,7 @@ class Verifying:
         show_progress: bool = False,
     ) -> list[Verification]:
         """Verify a DataFrame, mappings or tuples of `document`, `claim` and maybe `question`."""
-        if "entailment" not in self.labels:
-            raise UserError(
-                "verify needs a model with an `entailment` label, and this one has "
-                f"{', '.join(self.labels)}. Give an NLI model."
-            )
+        require_entailment(self.labels, "verify")
         check_threshold(threshold)
         asked = list(checked(rows_of(rows, ClaimOptions.roles)))
         texts = ((" ".join(chunks_of(row.texts[0])), row.texts[1]) for row in asked)
