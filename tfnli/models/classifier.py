@@ -10,6 +10,7 @@ import keras
 import tensorflow as tf
 
 from tfnli import DEFAULT_MODEL, layers
+from tfnli.encoders.config import BackboneConfig
 from tfnli.errors import UserError
 from tfnli.models import feeding, load_model, signatures
 from tfnli.models.locate import locate
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from tfnli.tasks.predictor import Predictor
 
 _FINE_TUNING_RATE, _RATE_FROM_SCRATCH = 2e-5, 1e-3
-_MULTILINGUAL_PIECES = 200_000  # English vocabularies end at 128,000; XLM-RoBERTa has 250,000
 # Keras reads every attribute when it saves, and reading these would load the parser.
 _MADE_ON_FIRST_USE = {"parser", "preprocess", "reading_weights"}
 
@@ -162,7 +162,8 @@ class NLIClassifier(keras.Model):
     ) -> None:
         """By default Adam: at 2e-5 if the network has a pretrained transformer, else at 1e-3."""
         if optimizer == "auto":
-            rate = _FINE_TUNING_RATE if self._has_transformer() else _RATE_FROM_SCRATCH
+            pretrained = any(backbone.is_transformer for backbone in self._backbones())
+            rate = _FINE_TUNING_RATE if pretrained else _RATE_FROM_SCRATCH
             optimizer = keras.optimizers.Adam(rate, global_clipnorm=1.0)
         super().compile(
             optimizer,
@@ -244,11 +245,11 @@ class NLIClassifier(keras.Model):
         refuse_forked_process()
         return feeding.batches(data, self.features, self._classes, batch_size, **options)
 
-    def _has_transformer(self) -> bool:
-        return any(
-            isinstance(layer, PairEncoder) and layer.backbone_config.is_transformer
-            for layer in self.network._flatten_layers()
-        )
+    def _backbones(self) -> list[BackboneConfig]:
+        if self.config:
+            return [self.config.backbone]
+        parts = self.network._flatten_layers()
+        return [part.backbone_config for part in parts if isinstance(part, PairEncoder)]
 
     # Tasks and export
 
@@ -288,13 +289,11 @@ class NLIClassifier(keras.Model):
 
     def describe(self) -> dict[str, Any]:
         """What a run directory or an export states about the model, as JSON data."""
-        vocabulary = self.preprocessor.vocabulary
         own = {"labels": list(self.labels), "max_length": self.preprocessor.max_length}
         return {
             "model": self.config.to_json() if self.config else own,
             "tasks": self.tasks,
-            "english_only": vocabulary.kind == "words"
-            or len(vocabulary.pieces) < _MULTILINGUAL_PIECES,
+            "english_only": not any(backbone.is_multilingual for backbone in self._backbones()),
         }
 
     @property
@@ -311,13 +310,8 @@ class NLIClassifier(keras.Model):
 
     @property
     def preprocess(self) -> tf.types.experimental.Callable:
-        """`text_path()` as a `tf.function`, which is traced once."""
-        if "_preprocess" not in self.__dict__:
-            texts = [signatures.TEXTS] * 2
-            self.__dict__["_preprocess"] = tf.function(
-                self.text_path().__call__, texts, autograph=False
-            )
-        return self.__dict__["_preprocess"]
+        """`text_path()` as a `tf.function`."""
+        return self.preprocessor.text_function(self.reads)
 
     @property
     def reading_weights(self) -> list[keras.Variable]:

@@ -46,9 +46,6 @@ class ComposedClassifier(NLIClassifier):
         gate = self.composition.layers.get("superficial_gate")
         return None if gate is None else (gate, self.composition.gate())
 
-    def _has_transformer(self) -> bool:
-        return bool(self.config and self.config.backbone.is_transformer)
-
     def _network_config(self) -> dict[str, Any]:
         return {"model": json.dumps(self.config.to_json()), "policy": self.composition.policy}
 

@@ -8,7 +8,9 @@ from pathlib import Path
 from tfnli.data.labels import THREE_WAY, canonical_label
 from tfnli.encoders import hub
 from tfnli.encoders.backbone import Encoder
+from tfnli.encoders.families import read_config
 from tfnli.encoders.hugging_face import import_encoder, import_head
+from tfnli.encoders.hugging_face_vocabulary import read_vocabulary
 from tfnli.encoders.sources import load_encoder
 from tfnli.errors import UserError, named
 from tfnli.models.classifier import NLIClassifier
@@ -18,6 +20,7 @@ from tfnli.models.files import read_keras_file, read_model
 from tfnli.models.locate import Source, locate, refuse_labels
 from tfnli.models.presets import read_preset
 from tfnli.runtime import quiet, refuse_forked_process
+from tfnli.storage import read_json
 from tfnli.text.vocabulary import Vocabulary
 
 _READERS = {"run": read_model, "preset": read_preset, "keras": read_keras_file}
@@ -54,6 +57,11 @@ def load_vocabulary(name: str | Path) -> tuple[Vocabulary, int]:
     if source := _trained_model(name):
         preprocessor = load_source(source).preprocessor
         return preprocessor.vocabulary, preprocessor.max_length
+    on_hub = str(name).startswith(hub.PREFIX)
+    folder = hub.download(str(name), weights=False) if on_hub else Path(name).expanduser()
+    if (folder / "config.json").exists() and "model_type" in read_json(folder / "config.json"):
+        backbone = read_config(folder)  # no weight need be fetched or read
+        return read_vocabulary(folder, backbone.family), backbone.max_length
     encoder = load_any_encoder(name)
     return encoder.vocabulary, encoder.backbone.config.max_length
 

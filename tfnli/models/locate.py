@@ -25,7 +25,8 @@ class Source:
 def locate(name: str | Path) -> Source:
     """Resolve `name`, downloading it if it is on the hub."""
     name = str(name)
-    folder = hub.download(name) if name.startswith(hub.PREFIX) else Path(name).expanduser()
+    on_hub = name.startswith(hub.PREFIX)
+    folder = hub.download(name, classifier=True) if on_hub else Path(name).expanduser()
     if folder.suffix == ".keras" and folder.is_file():
         return Source(name, "keras", folder)
     if (folder / MODEL_FILE).is_file():
@@ -41,10 +42,10 @@ def locate(name: str | Path) -> Source:
     if name in presets:
         return Source(name, "preset", SHIPPED_PRESETS / name)
     cause = "holds no model" if folder.exists() else "does not exist"
-    on_hub = f"hf://{name}" if name.count("/") == 1 and not folder.parent.exists() else None
+    meant = f"hf://{name}" if name.count("/") == 1 and not folder.parent.exists() else None
     raise UserError(
         f"{name} {cause}. Give a run directory, an export directory, a .keras file, a folder with "
-        f"a Hugging Face checkpoint, {on_hub or 'hf://ORG/NAME'} for one on the hub, or a preset: "
+        f"a Hugging Face checkpoint, {meant or 'hf://ORG/NAME'} for one on the hub, or a preset: "
         f"{', '.join(presets)}."
     )
 

@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from tfnli.errors import UserError, named
 from tfnli.models.feeding import text_columns
+from tfnli.models.signatures import TEXTS
 from tfnli.runtime import outside_scopes, refuse_forked_process
 from tfnli.text.graph_parser import SHIPPED_WEIGHTS, GraphParser, read_settings
 from tfnli.text.parses import Parser
@@ -94,9 +95,8 @@ class PairPreprocessor(keras.layers.Layer):
     @property
     def vocabulary_size(self) -> int:
         """How many rows an embedding of `token_ids` needs."""
-        return max(self.vocabulary.word_ids, default=len(self.vocabulary.pieces) - 1) + max(
-            self.vocabulary.num_unknown, 1
-        )
+        vocabulary, ids = self.vocabulary, self.vocabulary.ids()
+        return max(max(ids.values()) + 1, ids[vocabulary.unknown] + vocabulary.num_unknown)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -119,7 +119,7 @@ class PairPreprocessor(keras.layers.Layer):
         return super().__call__(text_columns(x), **options)
 
     def call(self, x: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return pad(self.text_path()(x["premise"], x["hypothesis"])[0])
+        return pad(self.text_function()(x["premise"], x["hypothesis"])[0])
 
     def compute_output_spec(self, x: Any) -> dict[str, keras.KerasTensor]:
         inputs = self.inputs()
@@ -141,6 +141,14 @@ class PairPreprocessor(keras.layers.Layer):
         if parser is None or set(reads).isdisjoint(PARSED):
             return parts.unparsed
         return parts.unparsed.with_parser(self.load_parser(parser))
+
+    def text_function(self, reads: Collection[str] = PARSED) -> tf.types.experimental.Callable:
+        """`text_path(reads)` as a `tf.function`, which is traced once for all models."""
+        parses = not set(reads).isdisjoint(PARSED)
+        if parses not in self._parts.functions:
+            path = self.text_path(reads).__call__
+            self._parts.functions[parses] = tf.function(path, [TEXTS, TEXTS], autograph=False)
+        return self._parts.functions[parses]
 
     def load_parser(self, name: str = GraphParser.name) -> Any:
         """The built-in parser or one of spaCy's, loaded once."""
@@ -190,4 +198,5 @@ class _Parts:
 
     unparsed: Preprocessor | None = None
     parsers: dict[str, Parser] = dataclasses.field(default_factory=dict)
+    functions: dict[bool, Any] = dataclasses.field(default_factory=dict)
     own_folder: Any = None

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfnli.data import read_pairs
+from tfnli.encoders.folding import fixed_weights
 from tfnli.errors import UserError
 from tfnli.formats import EXPORT_FILE, header
 from tfnli.models.classifier import NLIClassifier
@@ -48,7 +49,7 @@ def export_model(model: NLIClassifier, base: Path, **question_options: Any) -> P
         write_warmup(version.staging, [samples[:1], samples[1:9]])
         check_operations(version.staging)
         with SavedModelSession(version.staging) as session:
-            _check_shapes(session, [samples[:1], _AWKWARD_PAIRS])
+            _check_shapes(session, [samples[:1], _AWKWARD_PAIRS[:2]])
             _compare(session, answer, [samples[:8], _AWKWARD_PAIRS])
     if model.parser is not None and not isinstance(model.parser, GraphParser):
         inputs = to_columns(samples)
@@ -90,7 +91,7 @@ def write_saved_model(
     root.tokenizer = text_path.tokenizer
     root.weights = [weight.value for weight in (*model.network.weights, *model.reading_weights)]
     try:
-        with quiet():
+        with quiet(), fixed_weights():
             tf.saved_model.save(root, str(folder), signatures)
     except tf.errors.OpError as error:  # how TensorFlow reports a full disk
         cause = error.message.strip().partition("\n")[0]

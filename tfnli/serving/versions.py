@@ -5,9 +5,7 @@ written under another name and renamed, and a number is never used while its fol
 """
 
 import contextlib
-import fcntl
 import os
-import shutil
 import stat
 import uuid
 from collections.abc import Iterator
@@ -16,8 +14,6 @@ from pathlib import Path
 
 from tfnli import storage
 from tfnli.errors import UserError
-
-_STAGED = ".staged-"
 
 
 @dataclass
@@ -54,7 +50,7 @@ def new_version(base: Path) -> Iterator[NewVersion]:
     if not base.exists():
         base.mkdir(parents=True, exist_ok=True)
         _let_everyone_read(base)
-    with _staging_folder(base) as staging:
+    with storage.staging_folder(base) as staging:
         version = NewVersion(staging)
         yield version
         for path in (staging, *staging.rglob("*")):
@@ -63,36 +59,6 @@ def new_version(base: Path) -> Iterator[NewVersion]:
                 with path.open("rb") as handle:
                     os.fsync(handle.fileno())
         version.path = _rename_to_next_number(staging)
-
-
-@contextlib.contextmanager
-def _staging_folder(base: Path) -> Iterator[Path]:
-    """A new hidden folder, locked while this process lives. Those that nobody holds are removed."""
-    staging = base / f"{_STAGED}{uuid.uuid4().hex}"
-    with contextlib.ExitStack() as stack:
-        with _locked(base, fcntl.LOCK_EX):  # no other exporter sees the folder before its lock
-            for other in base.glob(f"{_STAGED}*/"):
-                with _locked(other, fcntl.LOCK_EX | fcntl.LOCK_NB) as abandoned:
-                    if abandoned:
-                        shutil.rmtree(other, ignore_errors=True)
-            staging.mkdir()
-            stack.enter_context(_locked(staging, fcntl.LOCK_EX))
-        stack.callback(storage.remove, staging)
-        yield staging
-
-
-@contextlib.contextmanager
-def _locked(folder: Path, operation: int) -> Iterator[bool]:
-    """Yield whether the lock was had. Some network file systems have none."""
-    with contextlib.ExitStack() as stack:
-        try:
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, operation)
-            held = True
-        except OSError:
-            held = False
-        yield held
 
 
 def _numbered(base: Path) -> list[tuple[int, Path]]:

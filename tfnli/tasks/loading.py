@@ -1,5 +1,6 @@
 """Make a `Predictor` from any kind of model."""
 
+import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,8 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfnli.encoders.folding import fixed_weights
+from tfnli.errors import UserError
 from tfnli.formats import EXPORT_FILE, check_format
 from tfnli.models import load_model
+from tfnli.models.graph_cache import GraphCache
 from tfnli.models.locate import locate, refuse_labels
 from tfnli.runtime import import_tensorflow, refuse_forked_process
 from tfnli.serving.names import READING_SIGNATURE_NAME
@@ -27,12 +31,20 @@ def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predic
     refuse_labels(source, model_labels)
     if source.kind == "export":
         return _from_export(latest_version(source.folder) or source.folder)
-    return predictor_of(load_model(source, model_labels=model_labels))
+    graphs = GraphCache(source, model_labels)
+    if graph := graphs.find():
+        with contextlib.suppress(UserError):  # another process has just pruned it
+            return _from_export(graph)
+    model = load_model(source, model_labels=model_labels)
+    if graph := graphs.add(model):  # run even now, so that every start gives the same answers
+        with contextlib.suppress(UserError):
+            return _from_export(graph)
+    return predictor_of(model, fixed=True)
 
 
-def predictor_of(model: "NLIClassifier") -> Predictor:
-    """A `Predictor` that shares the weights of `model`."""
-    functions = _InMemory(model)
+def predictor_of(model: "NLIClassifier", *, fixed: bool = False) -> Predictor:
+    """A `Predictor` that shares the weights of `model`. `fixed` promises that they never change."""
+    functions = _InMemory(model, fixed)
     return _predictor(functions, functions.reading, model.describe())
 
 
@@ -57,12 +69,15 @@ def _predictor(signature: Signature, reading: Any, description: Mapping[str, Any
 class _InMemory:
     """A Keras model's serving signature. It is pickled with the whole model."""
 
-    def __init__(self, model: "NLIClassifier") -> None:
-        self._model = model
+    def __init__(self, model: "NLIClassifier", fixed: bool) -> None:
+        self._model, self._fixed = model, fixed
 
     @functools.cached_property
     def _answer(self) -> Signature:
-        return self._model.answer_function()
+        answer = self._model.answer_function()
+        with fixed_weights() if self._fixed else contextlib.nullcontext():
+            answer.get_concrete_function()
+        return answer
 
     @functools.cached_property
     def _reading(self) -> Signature:
@@ -80,7 +95,7 @@ class _InMemory:
         return self._read
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _InMemory, (self._model,)
+        return _InMemory, (self._model, self._fixed)
 
 
 class _Exported:
