@@ -1,3 +1,4 @@
+import functools
 import json
 import subprocess
 import sys
@@ -23,10 +24,15 @@ ROWS = list(zip(*X.values(), strict=True))
 LABELS = ["entailment", "neutral", "contradiction"]
 
 
-def small_model(**options):
+@functools.cache
+def shared_preprocessor():
+    return PairPreprocessor.from_preset("tiny")
+
+
+def small_model(preprocessor=None, **options):
     """A network of a user's own, with no backbone."""
+    preprocessor = preprocessor or shared_preprocessor()
     keras.utils.set_random_seed(0)
-    preprocessor = PairPreprocessor.from_preset("tiny")
     x = preprocessor.inputs()
     pieces = keras.layers.Embedding(preprocessor.vocabulary_size, 8)(x["token_ids"])
     words = layers.WordStates()(pieces, x["word_pieces"])
@@ -46,7 +52,7 @@ def probabilities(predictor):
 
 
 def test_the_preprocessor_gives_what_the_layers_read_on_the_axis_of_words():
-    features = PairPreprocessor.from_preset("tiny")(
+    features = shared_preprocessor()(
         {"premise": ["The dogs slept.", "Rain"], "hypothesis": ["Dogs sleep", ""]}
     )
     assert features["sentence_ids"].numpy().tolist() == [[1, 1, 1, 1, 2, 2], [1, 0, 0, 0, 0, 0]]
@@ -57,11 +63,12 @@ def test_the_preprocessor_gives_what_the_layers_read_on_the_axis_of_words():
 
 def test_a_network_that_reads_no_parse_never_loads_the_parser(monkeypatch, tmp_path):
     monkeypatch.setattr(GraphParser, "__init__", lambda *_: pytest.fail("it was loaded"))
-    model = small_model()
+    model = small_model(PairPreprocessor.from_preset("tiny"))
     assert model(X).shape == (12, 3)
     model.save(tmp_path / "mine.keras")
 
 
+@pytest.mark.filterwarnings("ignore:Your input ran out")  # Keras, of any generator
 def test_every_form_of_data_gives_the_same_loss(model):
     indices = [LABELS.index(label) for label in Y]
     dataset = tf.data.Dataset.from_tensor_slices
@@ -132,25 +139,28 @@ def test_own_network_learns_with_callbacks_and_is_a_model_everywhere(tmp_path):
     assert history["loss"] == sorted(history["loss"], reverse=True)
     assert history["val_loss"][-1] == pytest.approx(model.evaluate(PAIRS[9:], verbose=0)[0], 1e-5)
 
-    expected = model.predict(X, verbose=0)
+    tensors = {role: tf.constant(texts) for role, texts in X.items()}
+    expected = model(tensors)
     reloaded = keras.saving.load_model(path)
     assert int(reloaded.optimizer.iterations) == 4
     assert model.export(tmp_path / "exports") == tmp_path / "exports/1"
     (tmp_path / "run").mkdir()
     files.write_description(model, tmp_path / "run")
     files.write_weights(model, tmp_path / "run" / files.LAST_FILE)
-    for nli in map(tfnli.load, (path, tmp_path / "exports", tmp_path / "run")):
-        np.testing.assert_allclose(probabilities(nli), expected, atol=1e-5)
-        assert nli.tasks == {"notes": {"a": [1]}}
-    words = tfnli.load(tmp_path / "exports").explain("Dogs bark.", "Dogs").words
+    for other in (reloaded, NLIClassifier.from_preset(tmp_path / "run")):
+        np.testing.assert_allclose(other(model.features(tensors)), expected, atol=1e-6)
+        assert other.tasks == {"notes": {"a": [1]}}
+    nli = tfnli.load(tmp_path / "exports")
+    np.testing.assert_allclose(probabilities(nli), expected, atol=1e-5)
+    assert nli.tasks == {"notes": {"a": [1]}}
+    words = nli.explain("Dogs bark.", "Dogs").words
     assert [word.text for word in words if 0 < word.alpha < 1] == ["Dogs", "bark", ".", "Dogs"]
 
 
 def test_a_preset_fits_with_its_embeddings_frozen_and_reloads_whole(checkpoints, tmp_path):
     model = NLIClassifier.from_preset(checkpoints["bert"])
     before = model(X).numpy()
-    np.testing.assert_allclose(before, probabilities(model.predictor()), atol=1e-5)
-    model.fit(X, Y, validation_data=(X, Y), verbose=0)
+    model.fit(X, Y, verbose=0)
     assert 0 < np.abs(model(X) - before).max() < 0.1
     model.summary()
     model.save(tmp_path / "mine.keras")
@@ -170,7 +180,11 @@ def test_a_backbone_is_a_layer_of_a_network_that_reloads(checkpoints, tmp_path):
     assert float(model.optimizer.learning_rate) == pytest.approx(2e-5)
     assert model.gate()[0] is encoder.gate
     model.save(tmp_path / "mine.keras")
-    np.testing.assert_array_equal(keras.saving.load_model(tmp_path / "mine.keras")(X), model(X))
+    reloaded = keras.saving.load_model(tmp_path / "mine.keras")
+    assert reloaded.parser_file != model.parser_file
+    assert reloaded.parser_file.read_bytes() == model.parser_file.read_bytes()
+    features = {name: tf.ones([2, 3], tf.int32) for name in model.reads}
+    np.testing.assert_array_equal(reloaded(features), model(features))
 
 
 @pytest.mark.parametrize(

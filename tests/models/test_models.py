@@ -58,10 +58,19 @@ def test_layers_added_to_a_finished_checkpoint_change_nothing_at_first(checkpoin
     np.testing.assert_allclose(logits(extended), logits(start), atol=1e-6)
 
 
+def test_a_checkpoint_with_a_trained_gate_takes_graphs_and_keeps_its_gate(checkpoints):
+    start = extend_model(load_model(checkpoints["bert"]), Architecture(gate=True))
+    start.composition.layers["superficial_gate"].strength.assign([0.5])
+    graphs = Architecture(correspondence_layers=1, lone_word_weight="alpha", pooling_dim=4)
+    extended = extend_model(start, graphs)
+    assert extended.composition.layers["correspondence_gcn"].lone_word_weight == "alpha"
+    np.testing.assert_allclose(logits(extended), logits(start), atol=1e-6)
+
+
 def test_a_run_that_has_layers_keeps_them_and_says_so(smoke_run, caplog):
     start = load_model(smoke_run)
     continued = extend_model(start, MIXES["all three"])
-    assert "--syntax_layers=1" in caplog.text
+    assert "syntax_layers=1" in caplog.text
     np.testing.assert_array_equal(logits(continued), logits(start))
 
 

@@ -2,9 +2,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfnli
 from tests.fixtures.checkpoints import FAMILIES
@@ -15,6 +17,7 @@ from tfnli.errors import UserError
 from tfnli.models import load_model
 from tfnli.models.config import Architecture
 from tfnli.models.creation import extend_model
+from tfnli.models.signatures import TEXTS
 from tfnli.serving import Client
 from tfnli.serving.export import export_model
 from tfnli.serving.session import SavedModelSession
@@ -66,6 +69,33 @@ def test_the_signature_is_the_public_one_and_odd_text_disturbs_no_batch_mate(smo
     np.testing.assert_allclose(mixed["probabilities"][0], alone["probabilities"][0], atol=1e-5)
     np.testing.assert_allclose(mixed["probabilities"].sum(axis=1), 1, atol=1e-5)
     assert mixed["truncated"].tolist() == [False, False, False, True, True]
+
+
+def test_only_the_batch_dimension_of_any_output_depends_on_the_batch(smoke_export):
+    with SavedModelSession(smoke_export / "1") as session:
+        short, long = session.read(["Rain"], [""]), session.read(["a dog " * 40], ["It rained."])
+        for signature in session.signatures.values():
+            for output in signature.outputs.values():
+                assert all(dim.size > 0 for dim in output.tensor_shape.dim[1:])
+    assert all(short[name].shape == long[name].shape for name in short)
+    assert short["words"][0, :2].tolist() == [b"Rain", b""]
+    assert short["sentence_ids"].sum() == 1 and (short["heads"] == -1).all()
+
+
+def test_a_signature_whose_width_follows_the_batch_is_not_published(tmp_path, monkeypatch):
+    model = load_model(Path(__file__).parents[1] / "fixtures/format_1_keras/own.keras")
+    split = tf.function(
+        lambda premise, hypothesis: {"words": tf.strings.split(premise).to_tensor()}, [TEXTS] * 2
+    )
+    monkeypatch.setattr("tfnli.models.signatures.reading_function", lambda *_, **__: split)
+    with pytest.raises(UserError, match=r"words of the signature reading is stated as \[-1, -1\]"):
+        model.export(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_export_cannot_be_given_labels_afterwards(smoke_export, tmp_path):
+    flags = f"--model={smoke_export}", f"--export_dir={tmp_path}", "--labels=a,b"
+    assert "--labels cannot change it" in run_command("export", *flags, status=2).err
 
 
 def test_an_export_can_be_published_again_as_a_new_version(smoke_export, tmp_path):

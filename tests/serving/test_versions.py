@@ -76,3 +76,12 @@ def test_a_version_or_a_file_is_refused_as_the_base(tmp_path, name, fix):
     fill(tmp_path / "1")
     with pytest.raises(UserError, match=f"Export to {fix}"), new_version(tmp_path / name):
         pass
+
+
+def test_what_a_killed_export_left_is_cleared_but_not_a_live_ones_folder(tmp_path):
+    fill(tmp_path / ".staged-killed")
+    with new_version(tmp_path) as first:
+        fill(first.staging)
+        with new_version(tmp_path) as second:
+            fill(second.staging)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "2"]

@@ -1,9 +1,9 @@
 import pytest
 import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
 
 from tfnli.serving.warmup import write_warmup
 
-# The long premise needs a length of three bytes.
 BATCHES = [[("A dog runs.", "")], [("café\0 ", "😀"), ("word " * 4000, "Short.")]]
 
 
@@ -26,12 +26,7 @@ def test_a_file_that_would_fail_the_load_is_not_written(tmp_path, batches):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.external
-def test_tf_servings_own_protos_read_the_requests(tmp_path):
-    prediction_log_pb2 = pytest.importorskip(
-        "tensorflow_serving.apis.prediction_log_pb2",
-        reason="needs `pip install --no-deps tensorflow-serving-api`",
-    )
+def test_each_record_is_a_request_for_the_serving_signature(tmp_path):
     write_warmup(tmp_path, BATCHES)
     for record, batch in zip(read_records(tmp_path), BATCHES, strict=True):
         expected = prediction_log_pb2.PredictionLog()

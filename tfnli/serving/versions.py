@@ -7,7 +7,6 @@ written under another name and renamed, and a number is never used while its fol
 import contextlib
 import os
 import stat
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -14,7 +14,7 @@ from tfnli.formats import EXPORT_FILE, check_format
 from tfnli.models import load_model
 from tfnli.models.graph_cache import GraphCache
 from tfnli.models.locate import locate, refuse_labels
-from tfnli.runtime import import_tensorflow, refuse_forked_process
+from tfnli.runtime import import_keras, import_tensorflow, refuse_forked_process
 from tfnli.serving.names import READING_SIGNATURE_NAME
 from tfnli.serving.versions import latest_version
 from tfnli.storage import read_json
@@ -31,6 +31,7 @@ def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predic
     refuse_labels(source, model_labels)
     if source.kind == "export":
         return _from_export(latest_version(source.folder) or source.folder)
+    import_keras()
     graphs = GraphCache(source, model_labels)
     if graph := graphs.find():
         with contextlib.suppress(UserError):  # another process has just pruned it
