@@ -38,7 +38,7 @@ def small_model(preprocessor=None, **options):
     words = layers.WordStates()(pieces, x["word_pieces"])
     gated, _ = layers.SuperficialGate()(words, x["overlaps"])
     logits = layers.PairClassifier(3)(*layers.SentenceMaxPooling()(gated, x["sentence_ids"]))
-    network = keras.Model(dict(x), logits)
+    network = keras.Model(x, logits)
     return NLIClassifier(network, preprocessor=preprocessor, labels=LABELS, **options)
 
 
@@ -176,7 +176,7 @@ def test_a_backbone_is_a_layer_of_a_network_that_reloads(checkpoints, tmp_path):
     encoder = PairEncoder.from_preset(checkpoints["bert"], gate=layers.SuperficialGate())
     states = layers.SyntaxGCN(1)(encoder(x)[0], heads=x["heads"], sentence_ids=x["sentence_ids"])
     logits = layers.PairClassifier(3)(*layers.SentenceMaxPooling()(states, x["sentence_ids"]))
-    model = NLIClassifier(keras.Model(dict(x), logits), preprocessor, LABELS)
+    model = NLIClassifier(keras.Model(x, logits), preprocessor, LABELS)
     assert float(model.optimizer.learning_rate) == pytest.approx(2e-5)
     assert model.gate()[0] is encoder.gate
     model.save(tmp_path / "mine.keras")

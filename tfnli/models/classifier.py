@@ -12,7 +12,7 @@ import tensorflow as tf
 from tfnli import DEFAULT_MODEL, layers
 from tfnli.encoders.config import BackboneConfig
 from tfnli.errors import UserError
-from tfnli.models import feeding, load_model, signatures
+from tfnli.models import feeding, load_model, networks, signatures
 from tfnli.models.locate import locate
 from tfnli.models.pair_encoder import PairEncoder
 from tfnli.models.pair_preprocessor import PARSED, PairPreprocessor
@@ -68,9 +68,15 @@ class NLIClassifier(keras.Model):
     ) -> None:
         refuse_forked_process()
         super().__init__(name=name, **(kwargs | {"dtype": "float32"}))
-        self.preprocessor, self.network = preprocessor, network
-        self.labels = _checked_labels(labels, network)
-        self.reads = _checked_inputs(network, preprocessor)
+        if not isinstance(preprocessor, PairPreprocessor):
+            raise UserError(f"preprocessor={preprocessor!r:.100}: give a PairPreprocessor.")
+        self.preprocessor, self.labels = preprocessor, _checked_labels(labels)
+        if hasattr(network, "outputs"):
+            network = networks.checked(network, preprocessor.feature_names, len(self.labels))
+        else:  # a subclassed model, whose weights are made by its first call
+            network(preprocessor([("Dogs bark.", "Dogs sleep.")]))
+        self.network = network
+        self.reads = tuple(getattr(network, "input", preprocessor.feature_names))
         self.temperature, self.tasks = temperature, tasks or {}
         self._classes = feeding.Classes(self.labels)
         self.built = True
@@ -143,7 +149,7 @@ class NLIClassifier(keras.Model):
 
     def logits(self, features: Mapping[str, tf.Tensor], *, training: bool = False) -> tf.Tensor:
         """The network's output in float32."""
-        return tf.cast(signatures.call(self.network, features, training=training), tf.float32)
+        return tf.cast(networks.call(self.network, features, training=training), tf.float32)
 
     def text_path(self, *, builtin: bool = False) -> Preprocessor:
         """From two columns to ragged features; `builtin` puts that parser in place of spaCy."""
@@ -284,7 +290,7 @@ class NLIClassifier(keras.Model):
         for layer in self.network.layers if hasattr(self.network, "input") else ():
             gate = layer.gate if isinstance(layer, PairEncoder) else layer
             if isinstance(gate, layers.SuperficialGate):
-                return gate, signatures.part_of(self.network, layer.output[1])
+                return gate, networks.part_of(self.network, layer.output[1])
         return None
 
     def describe(self) -> dict[str, Any]:
@@ -392,36 +398,8 @@ class _Forked:
         refuse_forked_process()
 
 
-def _checked_labels(labels: Sequence[str], network: keras.Model) -> tuple[str, ...]:
+def _checked_labels(labels: Sequence[str]) -> tuple[str, ...]:
     names = () if isinstance(labels, str) else tuple(labels)
     if len(names) < 2 or len(set(names)) < len(names) or not all(isinstance(n, str) for n in names):
         raise UserError(f"labels={labels!r}: give a list of two or more different names.")
-    shapes = [tuple(output.shape) for output in getattr(network, "outputs", None) or ()]
-    if shapes and [shape[1:] for shape in shapes] != [(len(names),)]:
-        raise UserError(
-            f"the network gives {', '.join(map(str, shapes))}. With {len(names)} labels it must "
-            f"give one tensor of logits, (None, {len(names)})."
-        )
     return tuple(map(str, names))
-
-
-def _checked_inputs(network: keras.Model, preprocessor: PairPreprocessor) -> tuple[str, ...]:
-    """The names of the features that `network` takes."""
-    if not isinstance(preprocessor, PairPreprocessor):
-        raise UserError(f"preprocessor={preprocessor!r:.100}: give a PairPreprocessor.")
-    if not hasattr(network, "input"):  # a subclass of keras.Model is given every feature
-        network(preprocessor([("Dogs bark.", "Dogs sleep.")]))
-        return preprocessor.feature_names
-    inputs = signatures.inputs_of(network)
-    for name, tensor in inputs.items():
-        if name not in preprocessor.feature_names:
-            raise UserError(
-                f"the network has the input {name!r}. Name each after one of the preprocessor's "
-                f"features: {', '.join(preprocessor.feature_names)}."
-            )
-        if len(tensor.shape) < 2 or (tensor.shape[1] is not None and name != "parser_states"):
-            raise UserError(
-                f"the network's input {name!r} has the shape {tensor.shape}, but each batch has a "
-                "length of its own. Take it from preprocessor.inputs(), or give shape=(None,)."
-            )
-    return tuple(inputs)

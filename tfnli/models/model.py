@@ -1,6 +1,7 @@
-"""Earlier names of `ComposedClassifier` and of what `signatures` holds."""
+"""The earlier import path of these names; `Model` is `ComposedClassifier`."""
 
 from tfnli.models.composed import ComposedClassifier as Model
-from tfnli.models.signatures import TEXTS, call
+from tfnli.models.networks import call
+from tfnli.models.signatures import TEXTS
 
 __all__ = ["TEXTS", "Model", "call"]

@@ -104,12 +104,13 @@ class PairPreprocessor(keras.layers.Layer):
         parsed = PARSED[: 4 if self.parser_states else 3] if self.parser else ()
         return (*_UNPARSED, *parsed, *["characters"] * bool(self.vocabulary.characters_per_word))
 
-    def inputs(self) -> Inputs:
-        """A dict that makes the `keras.Input` of a feature when that is first read."""
+    def inputs(self) -> dict[str, keras.KerasTensor]:
+        """A new `keras.Input` for each feature. `NLIClassifier` drops those that go unused."""
         special = {"characters": (self.vocabulary.characters_per_word, "int32")}
         if self.parser_states:
             special["parser_states"] = (read_settings(self.parser_file)["hidden_dim"], "float32")
-        return Inputs(special)
+        inputs = Inputs(special)
+        return {name: inputs[name] for name in self.feature_names}
 
     def __call__(self, x: Any, hypotheses: Any = None, **options: Any) -> Any:
         """The features of `x`. Given two columns, this is `text_path()`, with ragged features."""
@@ -122,8 +123,7 @@ class PairPreprocessor(keras.layers.Layer):
         return pad(self.text_function()(x["premise"], x["hypothesis"])[0])
 
     def compute_output_spec(self, x: Any) -> dict[str, keras.KerasTensor]:
-        inputs = self.inputs()
-        return {n: keras.KerasTensor(inputs[n].shape, inputs[n].dtype) for n in self.feature_names}
+        return {name: keras.KerasTensor(t.shape, t.dtype) for name, t in self.inputs().items()}
 
     def text_path(self, reads: Collection[str] = PARSED, *, builtin: bool = False) -> Preprocessor:
         """From two columns of strings to ragged features. It parses only if `reads` need that.

@@ -1,11 +1,10 @@
 """The functions of strings that an export holds, and that a model in memory answers with too."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import keras
 import tensorflow as tf
 
+from tfnli.models.networks import call
 from tfnli.text.preprocessor import PADDING, Preprocessor, pad
 
 if TYPE_CHECKING:
@@ -14,36 +13,6 @@ if TYPE_CHECKING:
 TEXTS = tf.TensorSpec([None], tf.string)
 _SHOWN = ("words", "sentence_ids", "word_ids", "overlaps", "heads", "relations")
 _WORDS_PER_PIECE = 2  # as in "cannot"; English has fewer words than pieces
-
-
-def inputs_of(network: keras.Model) -> dict[str, keras.KerasTensor]:
-    """A functional model's inputs, by their keys or else by their names."""
-    if isinstance(network.input, Mapping):
-        return dict(network.input)
-    return {tensor.name: tensor for tensor in network.inputs}
-
-
-def call(
-    network: keras.Model, features: Mapping[str, tf.Tensor], *, training: bool = False
-) -> tf.Tensor:
-    """Run `network` on those of `features` that it takes."""
-    taken: Any = dict(features)
-    if isinstance(getattr(network, "input", None), Mapping):
-        taken = {name: features[name] for name in network.input}
-    elif hasattr(network, "input"):
-        taken = keras.tree.map_structure(lambda tensor: features[tensor.name], network.input)
-    return network(taken, training=training)
-
-
-def part_of(network: keras.Model, output: keras.KerasTensor) -> keras.Model:
-    """The model from the inputs that `output` depends on, to `output`."""
-    sources, waiting = set(), [output]
-    while waiting:
-        if id(tensor := waiting.pop()) not in sources:
-            sources.add(id(tensor))
-            operation, node, _ = tensor._keras_history
-            waiting += operation._inbound_nodes[node].input_tensors
-    return keras.Model({n: t for n, t in inputs_of(network).items() if id(t) in sources}, output)
 
 
 def answer_function(
