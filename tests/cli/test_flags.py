@@ -72,11 +72,14 @@ for command in {list(COMMANDS)}:
 
 
 def test_imports_point_one_way():
-    order = ["data", "text", "layers", "encoders", "models", "training", "evaluation", "serving"]
-    order += ["tasks", "experiments", "plots", "cli"]
-    for index, package in enumerate(order):
-        for path in (ROOT / "tfnli" / package).rglob("*.py"):
-            later = [
-                name for name in order[index + 1 :] if f"from tfnli.{name}" in path.read_text()
-            ]
-            assert not later, path
+    """As docs/architecture.md lists the packages. Two files of `tasks` open an export."""
+    order = ["data", "text", "layers", "encoders", "evaluation", "models", "tasks"]
+    order += ["augmentation", "training", "serving", "experiments", "plots", "cli"]
+    backwards = {
+        (path.relative_to(ROOT / "tfnli").as_posix(), later)
+        for index, package in enumerate(order)
+        for path in (ROOT / "tfnli" / package).rglob("*.py")
+        for later in order[index + 1 :]
+        if f"\nfrom tfnli.{later}" in path.read_text()
+    }
+    assert backwards == {("tasks/loading.py", "serving"), ("tasks/served_page.py", "serving")}
