@@ -195,6 +195,12 @@ def test_a_question_in_the_sources_is_never_read_without_its_reply():
     assert nli.seen and all("refund?\nA: No." in premise for premise, _ in nli.seen)
 
 
+def test_a_long_question_does_not_outweigh_the_claim():
+    other = "Old grey ferries crossed the wide river every hour."
+    found = scripted(judge).verify([other, "The toll is $5."], "The toll is only $9.", other)
+    assert [x.text for x in found.evidence.support] == ["The toll is $5."]
+
+
 def test_a_sentence_that_asserts_nothing_does_not_lower_the_answer():
     nli = scripted(judge)
     found = nli.verify(CLAIM, f"Hello! {CLAIM} I don't know who built it.")

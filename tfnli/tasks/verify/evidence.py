@@ -77,8 +77,7 @@ class Sources:
         if not self._statements:
             return None
         own, wanted = terms(claim.own), terms(claim.hypothesis)
-        weights = {t: _HINT * w for t, w in self.index.weights(terms(claim.hints)).items()}
-        order = self.index.varied(weights | self.index.weights(wanted), claim.hypothesis) or [0]
+        order = self.index.varied(self._weights(wanted, claim.hints), claim.hypothesis) or [0]
         rivals = self._rivals(claim, order)
         order = [n for n in order if n not in rivals]
         cover = self._adding(order, wanted)
@@ -101,6 +100,12 @@ class Sources:
             tuple(self._reading([n], [n]) for n in rivals),
             any(self.index.relatedness(x, n) >= _RELATED for n in order for x in (own, wanted)),
         )
+
+    def _weights(self, wanted: frozenset[str], hints: str) -> dict[str, float]:
+        """However long the question is, all its terms count for less than one of the claim's."""
+        weights, hinted = self.index.weights(wanted), self.index.weights(terms(hints) - wanted)
+        scale = min(_HINT, 0.9 * max(weights.values(), default=1) / (sum(hinted.values()) or 1))
+        return {term: scale * weight for term, weight in hinted.items()} | weights
 
     def _adding(self, order: Sequence[int], wanted: frozenset[str]) -> list[int]:
         """The best statement, and each later one that holds a term which is still missing."""
