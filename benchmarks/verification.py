@@ -34,12 +34,17 @@ MODELS = [
     "hf://MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
     "hf://MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
 ]
-# A set's file, and its share of --sample in each of its tasks or domains.
 PUBLIC = {
-    "RAGTruth": ("grounding/ragtruth_answers_dev.jsonl.gz", 1 / 6),
-    "SummEdits": ("grounding/summedits_dev.jsonl.gz", 1 / 8),
-    "QAGS": ("qags/cnndm.jsonl.gz", 1),
-    "WiCE": ("grounding/wice_dev.jsonl.gz", 1 / 3),
+    "RAGTruth": "grounding/ragtruth_answers_dev.jsonl.gz",
+    "SummEdits": "grounding/summedits_dev.jsonl.gz",
+    "QAGS": "qags/cnndm.jsonl.gz",
+    "WiCE": "grounding/wice_dev.jsonl.gz",
+}
+# The most true claims, and the most false ones, from each task or domain.
+SAMPLES = {
+    "small": {"RAGTruth": 3, "SummEdits": 3, "QAGS": 24, "WiCE": 12},
+    "reduced": {"RAGTruth": 16, "SummEdits": 12, "QAGS": 96, "WiCE": 32},
+    "all": dict.fromkeys(PUBLIC),
 }
 SETS = ["cases", *PUBLIC]
 
@@ -76,19 +81,18 @@ def read_rows(path):
         return [json.loads(line) for line in file]
 
 
-def draw(data, name, part, sample):
+def draw(data, name, part, most):
     """A set's rows, each with its `group`. A larger sample holds every row of a smaller one."""
     if name == "cases":
         rows = read_answers() if part == "tuning" else read_rows(data / "cases/answers.jsonl")
         return [row | {"group": ""} for row in rows]
-    file, share = PUBLIC[name]
-    rows, strata = read_rows(data / file), defaultdict(list)
+    rows, strata = read_rows(data / PUBLIC[name]), defaultdict(list)
     random.Random(0).shuffle(rows)
     for row in rows:
         if (zlib.crc32(row["document"].encode()) % 5 < 2) == (part == "tuning"):
             group = row.get("source", name)
             strata[group, row["supported"]].append({"question": None} | row | {"group": group})
-    return [row for key in sorted(strata) for row in strata[key][: round(sample * share / 2)]]
+    return [row for key in sorted(strata) for row in strata[key][:most]]
 
 
 def figures(rows, scores, passed):
@@ -130,14 +134,17 @@ def main():
     parser.add_argument("--models", nargs="+", default=MODELS)
     parser.add_argument("--sets", nargs="+", default=SETS, choices=SETS)
     parser.add_argument("--part", default="held_out", choices=["tuning", "held_out"])
-    parser.add_argument("--sample", type=int, default=192, help="more claims from each set")
+    parser.add_argument("--sample", default="small", choices=SAMPLES)
     arguments = parser.parse_args()
     for name in arguments.models:
         model = CachedModel(name, arguments.cache)
         for set_name in arguments.sets:
-            rows = draw(arguments.data, set_name, arguments.part, arguments.sample)
-            line = {"model": name, "set": set_name, "part": arguments.part} | measure(model, rows)
-            print(json.dumps(line), flush=True)
+            most = SAMPLES[arguments.sample].get(set_name)
+            rows = draw(arguments.data, set_name, arguments.part, most)
+            line = {"model": name, "set": set_name, "part": arguments.part}
+            print(
+                json.dumps(line | {"sample": arguments.sample} | measure(model, rows)), flush=True
+            )
 
 
 if __name__ == "__main__":

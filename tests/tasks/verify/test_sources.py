@@ -128,6 +128,12 @@ def test_lines_that_were_ended_on_purpose_stay_apart():
     assert read("Bring:\nboots\na hat") == ["Bring: boots.", "Bring: a hat."]
 
 
+def test_speakers_on_one_line_keep_their_own_words():
+    assert read("Ann: Are you in? . Bob: No. I am ill.") == [
+        *("Ann: Are you in?", "Bob: No.", "Bob: I am ill.")
+    ]
+
+
 def test_a_pronoun_keeps_its_antecedent_and_a_reply_its_question():
     found = read_statements("Ann joined. She is 40. She has a cat. Is Bob in? Not today.")
     assert [[x.text for x in each.leans_on] for each in found[2:]] == [

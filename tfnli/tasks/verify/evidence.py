@@ -207,7 +207,7 @@ def _premise(statements: Sequence[Statement]) -> str:
         for before, each in itertools.pairwise([None, *chunk]):
             if not before or before.headings != each.headings:
                 lines.append(each.in_full)
-            elif before.block == each.block:
+            elif before.block == each.block and _keeps_speaker(before, each):
                 lines[-1] += f" {with_stop(each.text)}"
             elif each.kind == before.kind == "sentence":
                 lines.append(as_prefix(each.label) + with_stop(each.text))
@@ -215,6 +215,10 @@ def _premise(statements: Sequence[Statement]) -> str:
                 lines[-1] += f" {each.in_full}"
     # A heading whose list was cut off must not seem to govern the next chunk.
     return "\n".join(re.sub(":$", ".", line) for line in lines)
+
+
+def _keeps_speaker(before: Statement, each: Statement) -> bool:
+    return each.label == before.label or before.text.startswith(each.label)
 
 
 def _facts(statement: Statement) -> list[str]:

@@ -86,6 +86,7 @@ def plain(text: str) -> str:
     text = _INVISIBLE.sub("", _BROKEN_WORD.sub(_mended, text)).translate(_LIGATURES)
     text = " ".join(CITATION.sub("\x00", text).split())
     text = re.sub(r"(?: ?\x00(?:,(?= ?\x00))?)+", "", text).strip()
+    text = re.sub(r"(?<=[.!?]) \.$", "", text)
     if re.search(r"[*_`\[\\&<]", text):
         text = re.sub(r"(?<=\d)\*(?=\d)", r"\\*", text)  # a product, not emphasis
         tokens = parser().parseInline(text)[0].children or ()

@@ -17,8 +17,8 @@ from tfnli.tasks.verify.sentences import WINDOW_WORDS, sentence_spans
 Kind = Literal["sentence", "item", "step", "row", "heading"]
 
 _MOST_HEADING_WORDS = 10  # of one that only its place and its lack of a stop show
-_MOST_CONTEXT_WORDS = 40
-_MOST_VALUE_WORDS = 20  # a longer value of a record is prose
+_MOST_CONTEXT_WORDS = 40  # for an item. A whole sentence needs half as much
+_MOST_VALUE_WORDS = 20  # a longer value of a record, or a longer line, is prose
 _PLAIN_HEADING, _INDENTED = 7, 10  # ranks below markdown's six
 # Such a heading is said of each item of its list, and not of a paragraph that comes after.
 _PREDICATE = re.compile(r"(?i)\b(?:not|never|\w{3,}ed\W*$)\b")
@@ -167,7 +167,9 @@ class _Outline:
     def _close(self, line: Line, rank: int, introduces: bool) -> None:
         self._open = [x for x in self._open if x.rank < rank + (line.kind == "text")]
         if self._open and (top := self._open[-1]).rank == rank:
-            moves_on = top.has_text and line.opens and has_ended(self._words(line))
+            words = self._words(line)
+            is_paragraph = line.opens or len(words.split()) > _MOST_VALUE_WORDS
+            moves_on = top.has_text and is_paragraph and has_ended(words)
             if introduces or top.has_list or moves_on:
                 self._open.pop()
         elif self._open and top.has_list and rank == _INDENTED and line.opens:
@@ -186,7 +188,7 @@ class _Outline:
                 )
             return
         words = self._words(line)
-        key = KEY.match(words)
+        key = ""  # a transcript may have several speakers on one line
         spans = list(sentence_spans(words))
         for n, (start, end) in enumerate(spans):
             kind: Kind = "sentence"
@@ -197,14 +199,15 @@ class _Outline:
             elif line.kind == "bullet" or (len(spans) == 1 and not has_ended(words)):
                 kind = "item"
             if text := plain(words[start:end]):
-                label = plain(key[1]) if key and n else ""
+                own = KEY.match(words, start, end) if key or not n else None
+                key, label = (plain(own[1]), "") if own else (key, key)
                 yield self._statement(line, line.start + start, line.start + end, text, kind, label)
 
     def _statement(
         self, line: Line, start: int, end: int, text: str, kind: Kind, label: str = ""
     ) -> Statement:
         headings: list[Statement] = []
-        room = _MOST_CONTEXT_WORDS
+        room = _MOST_CONTEXT_WORDS // (2 if kind == "sentence" else 1)
         for each in reversed(self._open):
             room -= len(each.statement.text.split())
             if room < 0 and headings:
