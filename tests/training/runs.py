@@ -20,10 +20,12 @@ def train(folder, *flags, status=0):
     return run_command("train", *SMALL, f"--output_dir={folder}", *flags, status=status)
 
 
-def start(folder, *flags, log, **environment):
+def start(folder, *flags, log, stdin=None, **environment):
     command = [sys.executable, SCRIPT, *SMALL, f"--output_dir={folder}", *flags]
     with log.open("a") as file:
-        return subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | environment)
+        return subprocess.Popen(
+            command, stdin=stdin, stdout=file, stderr=file, env=os.environ | environment
+        )
 
 
 def wait_for(path, process):

@@ -46,7 +46,7 @@ def test_training_reads_the_features_that_prediction_computes(model, examples):
     batch = examples.read(np.array(chosen))
     for name, expected in pad(model.preprocess(*texts)[0]).items():
         np.testing.assert_array_equal(batch[name], expected)
-    assert [model.config.labels[i] for i in batch["targets"].argmax(1)] == [
+    assert [model.config.labels[i] for i in np.argmax(batch["targets"], 1)] == [
         PAIRS[i].label for i in chosen
     ]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 import shutil
 import signal
@@ -13,6 +14,8 @@ import pytest
 import tfnli
 from tests.fixtures.commands import run_command
 from tests.training.runs import SMALL, assert_same_checkpoint, metrics, train
+from tfnli import training
+from tfnli.training import TrainingConfig
 from tfnli.training.update import Updater
 
 FLAGS = "--max_steps=6", "--checkpoint_steps=2", "--eval_data=sample:dev", "--max_eval_pairs=6"
@@ -118,7 +121,7 @@ def test_a_disk_that_fills_between_checkpoints_ends_in_a_message(run, monkeypatc
 
         monkeypatch.setattr(Updater, "update", filling)
         result = train(run, *FLAGS, "--max_steps=30", "--checkpoint_steps=30", status=2)
-    assert "Free some space" in result.err and weights_in(run) == before
+    assert f"cannot write in {run}:" in result.err and weights_in(run) == before
 
 
 @pytest.mark.external
@@ -128,11 +131,27 @@ def test_a_disk_that_fills_during_an_export_publishes_nothing(unbroken, tmp_path
     assert "nothing was exported" in result.err and not list(tmp_path.iterdir())
 
 
-def test_a_damaged_last_checkpoint_is_named_and_the_best_model_still_loads(run):
+def test_a_damaged_last_checkpoint_falls_back_on_the_one_before(unbroken, run):
     cut_short(run / "last.safetensors")
+    assert re.search(r"(?s)goes back to last.previous.*from step 4", train(run, *FLAGS).err)
+    assert_same_checkpoint(run, unbroken)
+    assert weights_in(run) == weights_in(unbroken)
+
+
+def test_with_no_whole_checkpoint_the_damage_is_named_and_the_best_model_still_loads(run):
+    for path in run.glob("last.*"):
+        cut_short(path)
     before = weights_in(run)
     assert "last.safetensors is missing or damaged" in train(run, *FLAGS, status=2).err
     assert weights_in(run) == before and tfnli.load(run).labels
+
+
+def test_a_full_cache_disk_is_our_own_error_and_names_the_cache(tmp_path):
+    config = TrainingConfig(train_data="sample:train", encoder="tiny", output_dir=str(tmp_path))
+    expected = f"cannot write in {os.environ['TFNLI_CACHE_DIR']}: File too large"
+    for size in (1_000, 100_000):  # Python meets the first limit, and TensorFlow the second
+        with pytest.raises(tfnli.UserError, match=expected), disk_full_after(size):
+            training.train(config)
 
 
 @pytest.mark.parametrize("name", ["best.safetensors", "model.json", "vocabulary.json"])
@@ -147,7 +166,7 @@ def test_a_damaged_cache_of_states_is_computed_again(tmp_path, monkeypatch):
     monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path / "cache"))
     flags = "--freeze_backbone", "--max_steps=0"
     train(tmp_path / "a", *flags)
-    (states,) = (tmp_path / "cache/states").glob("*.float16")
+    (states,) = (tmp_path / "cache/entries").glob("states-*")
     whole = states.read_bytes()
     cut_short(states)
     assert "caching the frozen" in train(tmp_path / "b", *flags).err

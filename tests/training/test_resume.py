@@ -1,8 +1,11 @@
 import re
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
+from tests.fixtures.commands import run_command
 from tests.training.runs import assert_same_checkpoint, metrics, start, train, wait_for
 
 FLAGS = "--max_steps=60", "--accumulation_steps=2", "--eval_data=sample:dev", "--eval_steps=20"
@@ -45,3 +48,15 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_a_run_can_be_extended(tmp_pa
     assert "resuming from step 2" in result.err and "No space left" in result.err
     assert (tmp_path / "last.safetensors").read_bytes() == before
     assert metrics(tmp_path)["step"] == 2
+
+
+def test_a_run_of_format_1_resumes_with_its_optimiser(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/format_1/run", tmp_path / "run")
+    result = run_command(
+        *("train", "--flagfile=smoke", "--parser=tiny_parser.safetensors", "--max_train_pairs=16"),
+        *("--graph_dim=8", "--pooling_dim=4", "--syntax_links=same_word", "--max_steps=12"),
+        f"--output_dir={folder}",
+    )
+    assert "resuming from step 10" in result.err
+    assert (metrics(folder)["step"], metrics(folder)["pairs"]) == (12, 192)
+    assert metrics(folder)["train_loss"] < 0.82  # the mean of its first ten steps

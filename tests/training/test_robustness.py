@@ -14,7 +14,8 @@ import tfnli
 from tests.fixtures.checkpoints import DEBERTA
 from tests.fixtures.commands import run_command
 from tests.training.runs import assert_same_checkpoint, metrics, train
-from tfnli.data import Pair, read_labelled
+from tests.training.test_sets import TEXTS
+from tfnli.data import Pair, read_labelled, write_rows
 from tfnli.models import files, load_model
 from tfnli.text.batching import to_columns
 from tfnli.training import Robustness
@@ -131,6 +132,27 @@ def test_a_run_resumes_with_its_teacher_and_blends_back_to_its_start(folders, tm
     blended, start = load_model(tmp_path / "preset"), load_model(folders / "base")
     start.temperature = blended.temperature
     np.testing.assert_allclose(probabilities(blended), probabilities(start), atol=2e-3)
+
+
+@pytest.mark.external
+def test_a_preset_learns_labelled_texts_and_its_export_classifies(folders, tmp_path):
+    run, data = tmp_path / "run", str(tmp_path / "texts.csv")
+    write_rows(TEXTS, data)
+    flags = f"--model={folders / 'preset'}", f"--train_data={data}", f"--output_dir={run}"
+    run_command("train", "--flagfile=classify", *flags, "--max_steps=0")
+    start = load_model(folders / "preset")
+    np.testing.assert_allclose(probabilities(load_model(run)), probabilities(start), atol=1e-5)
+
+    run_command("train", "--flagfile=classify", *flags, "--max_steps=4")
+    saved = load_file(run / files.LAST_FILE)
+    assert all(array.any() for name, array in saved.items() if name.endswith("/up"))
+    (first, _) = run_command("classify", f"--model={run}", f"--data={data}").rows
+    run_command("export", f"--model={run}", f"--export_dir={tmp_path / 'export'}")
+    signature = tf.saved_model.load(tmp_path / "export/1").signatures["classify"]
+    served = signature(text=tf.constant([TEXTS[0]["text"]]))
+    assert served["classes"].numpy().tolist() == [[b"money", b"sport"]]
+    expected = [*first["probabilities"].values()]
+    np.testing.assert_allclose(served["probabilities"][0], expected, atol=1e-4)
 
 
 def shortcut_pairs(shortcut):

@@ -150,3 +150,33 @@ def test_an_nvidia_card_that_cannot_be_used_is_reported(monkeypatch, caplog):
     monkeypatch.setattr("shutil.which", lambda name: f"/usr/bin/{name}")
     devices.Devices(cluster.ALONE)
     assert "[gpu]" in caplog.text
+
+
+def test_gpus_grow_their_memory_and_workers_ask_for_nccl(monkeypatch):
+    import tensorflow as tf
+
+    from tfnli.training import cluster, devices
+
+    grown, asked = [], []
+
+    def strategy(communication_options):
+        asked.append(communication_options.implementation.name)
+        return tf.distribute.get_strategy()
+
+    monkeypatch.delenv("TF_FORCE_GPU_ALLOW_GROWTH", raising=False)
+    for name in ("get_visible_devices", "list_physical_devices"):
+        monkeypatch.setattr(tf.config, name, lambda kind: ["first", "second"])
+    monkeypatch.setattr(tf.config.experimental, "set_memory_growth", lambda *a: grown.append(a))
+    monkeypatch.setattr(tf.distribute, "MultiWorkerMirroredStrategy", strategy)
+    devices.Devices(cluster.Worker(0, 2))
+    assert grown == [("first", True), ("second", True)] and asked == ["NCCL"]
+
+
+def test_running_out_of_memory_ends_in_advice(tmp_path, monkeypatch):
+    import tensorflow as tf
+
+    def exhaust(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "OOM when allocating tensor")
+
+    monkeypatch.setattr("tfnli.training.update.Updater.update", exhaust)
+    assert "--batch_size=4 with --accumulation_steps=2" in train(tmp_path, status=2).err

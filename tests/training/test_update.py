@@ -20,14 +20,13 @@ SPEC = {
 class Setup:
     """Two dense layers, of which the first is the backbone."""
 
-    def __init__(self, xla=False, dropout=0.0, **settings):
+    def __init__(self, xla=False, dropout=0.0, layer=None, **settings):
         keras.utils.set_random_seed(0)
         x = keras.Input((4,), name="x")
         self.backbone = keras.layers.Dense(5, dtype=settings.get("precision"))
         self.head = keras.layers.Dense(3)
-        self.network = keras.Model(
-            {"x": x}, self.head(keras.layers.Dropout(dropout)(self.backbone(x)))
-        )
+        layer = layer or keras.layers.Dropout(dropout)
+        self.network = keras.Model({"x": x}, self.head(layer(self.backbone(x))))
         self.before = self.network.get_weights()
         self.updater = Updater(
             self.network,
@@ -103,3 +102,21 @@ def test_a_loss_that_is_no_number_leaves_the_weights_alone():
     setup = Setup()
     assert setup.update(scale=np.nan).diverged
     assert not any(setup.moves())
+
+
+def test_a_networks_own_penalty_counts_once_however_the_pairs_are_divided():
+    def setup(strength):
+        penalty = keras.regularizers.L2(strength)
+        return Setup(layer=keras.layers.LayerNormalization(gamma_regularizer=penalty))
+
+    plain, penalised = setup(0.0).update(), setup(2.0).update(slice(0, 5), slice(5, 6))
+    assert penalised.loss == pytest.approx(plain.loss + 2.0 * 5, rel=1e-5)  # five gammas of 1
+    assert penalised.gradient_norm > plain.gradient_norm + 5
+
+
+def test_a_norms_moving_averages_follow_the_batches():
+    norm = keras.layers.BatchNormalization(momentum=0.5)
+    setup = Setup(layer=norm)
+    expected = 0.5 * np.mean(setup.backbone(INPUTS), axis=0)
+    setup.update()
+    np.testing.assert_allclose(norm.moving_mean.numpy(), expected, atol=1e-6)

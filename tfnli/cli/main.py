@@ -28,6 +28,7 @@ COMMANDS = {
     "inspect": "show how a data file is understood",
     "augment": "make training pairs from your sentences",
     "experiment": "run a grid of systems, data sets and seeds, and tabulate it",
+    "check": "check that this machine, and its GPUs, can train, resume, export and predict",
     "export": "write a SavedModel for TF Serving",
     "serve": "answer TF Serving's REST API on this machine",
     "plot": "draw α, attention or the dependency graph for one pair",

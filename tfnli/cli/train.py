@@ -23,7 +23,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     """Declare the command's flags."""
     for options in (TrainingConfig, Architecture, Optimization, Robustness):
         define_options(flags, options)
-    define_data_flags(flags)
+    define_data_flags(flags, any_kind=True)
 
 
 def make_config(flags: absl_flags.FlagValues) -> TrainingConfig:

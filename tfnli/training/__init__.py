@@ -1,35 +1,59 @@
-"""Training: input pipeline, devices, the update, checkpoints and the loop."""
+"""Training: input pipeline, devices, the update, and the callbacks around Keras's `fit`."""
 
 import contextlib
+import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.models.locate import locate
 from tfnli.runtime import import_tensorflow
+from tfnli.storage import cache_dir
 from tfnli.training import run_directory
 from tfnli.training.cluster import this_worker
 from tfnli.training.config import Optimization, Robustness, TrainingConfig
+from tfnli.training.full_disk import writing_in
 from tfnli.training.sets import read_sets
 
 if TYPE_CHECKING:
+    import keras
+
     from tfnli.training.checkpoints import Progress
+    from tfnli.training.devices import Devices
 
 __all__ = ["Optimization", "Robustness", "TrainingConfig", "train"]
 
 
-def train(config: TrainingConfig) -> "Progress":
-    """Train, or resume, the run in `config.output_dir`."""
+def train(
+    config: TrainingConfig, callbacks: Sequence["keras.callbacks.Callback"] = ()
+) -> "Progress":
+    """Train, or resume, the run in `config.output_dir`.
+
+    `callbacks` run after the run's own, and their `model` is the `NLIClassifier`. For them an epoch
+    ends at each evaluation, and its logs have `loss`, `val_loss` and `val_accuracy`.
+    """
     worker = this_worker()
     if config.preset_dir and locate(str(config.model)).kind != "checkpoint":
         raise UserError(
-            f"--preset_dir needs a Hugging Face checkpoint, not --model={config.model}."
+            f"{named('preset_dir')} needs a Hugging Face checkpoint, not "
+            f"{named('model', config.model)}."
         )
-    with contextlib.ExitStack() as stack:
-        # Faults in the data and the folder are found before TensorFlow's slow import.
-        sets = stack.enter_context(read_sets(config))
+
+    @functools.cache
+    def devices() -> "Devices":
+        import_tensorflow()
+        from tfnli.training.devices import Devices
+
+        return Devices(worker, config.num_cpu_replicas)
+
+    # Faults in the data and the folder are found before TensorFlow's slow import. But reading
+    # from TFDS starts TensorFlow, after which its devices are fixed.
+    if any(source.startswith("tfds:") for source in config.sources):
+        devices()
+    with writing_in(cache_dir("")), read_sets(config) as sets, contextlib.ExitStack() as stack:
         if worker.is_chief:
             stack.enter_context(run_directory.locked(config.folder))
-        import_tensorflow()
+        devices()
         from tfnli.training.run import run
 
-        return run(config, sets, worker)
+        return run(config, sets, devices(), callbacks)

@@ -1,16 +1,14 @@
 """The tf.data pipelines: length buckets, a repeatable order, and prefetch."""
 
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 
 from tfnli.training.cluster import ALONE, Worker
-from tfnli.training.examples import Examples
+from tfnli.training.examples import Batch, Examples
+from tfnli.training.records import PIECES, rows_of
 
 WEIGHTS = "weights"  # (batch,): 0 at the rows that only fill a batch
 ROWS = "rows"  # only its size matters: at least the number of real pieces in the batch
-Batch = dict[str, tf.Tensor]
 
 _MIN_BATCHES_PER_BUCKET = 4
 
@@ -44,7 +42,9 @@ class TrainingBatches:
         strata = [self._strata(members) for members in self._members]
         self.per_epoch = sum(rows.shape[1] for rows in strata)
         # The most pieces that each place of each bucket's batches can hold.
-        longest = [np.where(rows < 0, 0, examples.counts[rows, 0]).max(axis=1) for rows in strata]
+        longest = [
+            np.where(rows < 0, 0, examples.counts[rows, PIECES]).max(axis=1) for rows in strata
+        ]
         self._longest = np.maximum.accumulate(longest, axis=1)
 
     def dataset(
@@ -58,35 +58,34 @@ class TrainingBatches:
         replicas = context.num_replicas_in_sync
         own = np.array_split(np.arange(replicas), context.num_input_pipelines)
         own_replicas = tf.data.Dataset.from_tensor_slices(own[context.input_pipeline_id])
+        # No replica holds more pieces than one that takes the longest of each run of places.
+        capacities = self._longest[:, ::-replicas].sum(axis=1)
 
+        @tf.autograph.experimental.do_not_convert
         def epoch(number: tf.Tensor) -> tf.data.Dataset:
+            # NumPy draws the order, which is a part of the format: a run resumes by its step alone.
             plan = tf.numpy_function(self._plan, [number], tf.int64, stateful=False)
             return tf.data.Dataset.from_tensor_slices(tf.ensure_shape(plan, [None, None]))
 
-        def read(indices: np.ndarray, replica: int) -> dict[str, np.ndarray]:
-            share, bucket = indices[replica::replicas], self._buckets[indices[0]]
-            share = share[share >= 0]
-            rows = -(-self._batch_size // replicas) if fixed_shapes else max(len(share), 1)
+        @tf.autograph.experimental.do_not_convert
+        def read(indices: tf.Tensor, replica: tf.Tensor) -> Batch:
+            share, bucket = indices[replica::replicas], rows_of(self._buckets, indices[0])
+            share = tf.boolean_mask(share, share >= 0)
+            size, width = tf.size(share), tf.gather(self.widths.astype(np.int32), bucket)
+            rows = -(-self._batch_size // replicas) if fixed_shapes else tf.maximum(size, 1)
             # Copies that weigh nothing fill the rows, since every replica must take part.
-            filled = np.pad(share, (0, rows - len(share)), constant_values=indices[0])
-            batch = self._examples.read(filled, self.widths[bucket] if fixed_shapes else 0)
-            # No replica holds more than one that takes the longest of each run of places.
-            capacity = self._longest[bucket, ::-replicas].sum()
-            return batch | {
-                WEIGHTS: (np.arange(rows) < len(share)).astype(np.float32),
-                ROWS: np.zeros(capacity, bool),
+            filled = tf.pad(share, [[0, rows - size]], constant_values=indices[0])
+            return self._examples.read(filled, width if fixed_shapes else 0) | {
+                WEIGHTS: tf.sequence_mask(size, rows, tf.float32),
+                ROWS: tf.zeros([tf.gather(capacities, bucket)], tf.bool),
             }
 
-        spec = _spec(self._examples) | {
-            WEIGHTS: tf.TensorSpec([None], tf.float32),
-            ROWS: tf.TensorSpec([None], tf.bool),
-        }
         return (
             tf.data.Dataset.counter(first_epoch)
             .flat_map(epoch)
             .skip(skipped)
             .flat_map(lambda indices: own_replicas.map(lambda replica: (indices, replica)))
-            .map(lambda indices, replica: _in_graph(read, [indices, replica], spec))
+            .map(read)
             .prefetch(2 * replicas)
         )
 
@@ -104,33 +103,22 @@ class TrainingBatches:
 
         A batch takes one from each row, so all of a bucket's batches have about as many pieces.
         """
-        ordered = members[np.argsort(self._examples.counts[members, 0], kind="stable")]
+        ordered = members[np.argsort(self._examples.counts[members, PIECES], kind="stable")]
         filled = np.pad(ordered, (0, -len(ordered) % self._batch_size), constant_values=-1)
         return filled.reshape(self._batch_size, -1)
 
 
+def shortest_first(examples: Examples) -> np.ndarray:
+    """The examples' indices, by their number of pieces."""
+    return np.argsort(examples.counts[:, PIECES], kind="stable")
+
+
 def sorted_batches(examples: Examples, batch_size: int, worker: Worker = ALONE) -> tf.data.Dataset:
     """`worker`'s share of the examples, shortest first, as `(indices, batch)`."""
-    order = np.argsort(examples.counts[:, 0], kind="stable")[worker.index :: worker.count]
     return (
-        tf.data.Dataset.from_tensor_slices(order)
+        tf.data.Dataset.from_tensor_slices(shortest_first(examples))
+        .shard(worker.count, worker.index)
         .batch(batch_size)
-        .map(lambda indices: (indices, _in_graph(examples.read, [indices], _spec(examples))))
+        .map(lambda indices: (indices, examples.read(indices)))
         .prefetch(2)
     )
-
-
-def _spec(examples: Examples) -> dict[str, tf.TensorSpec]:
-    return {
-        name: tf.TensorSpec([None, None, *array.shape[2:]], array.dtype)
-        for name, array in examples.read(np.array([0])).items()
-    }
-
-
-def _in_graph(read: Callable, arguments: list[tf.Tensor], spec: dict[str, tf.TensorSpec]) -> Batch:
-    def flat(*values: np.ndarray) -> list[np.ndarray]:
-        batch = read(*values)
-        return [batch[name] for name in spec]
-
-    tensors = tf.numpy_function(flat, arguments, [s.dtype for s in spec.values()], stateful=False)
-    return {n: tf.ensure_shape(t, spec[n].shape) for n, t in zip(spec, tensors, strict=True)}

@@ -1,18 +1,23 @@
-"""The last checkpoint: one file with the weights and all else that the next update depends on."""
+"""A checkpoint: one file with the weights and all else that the next update depends on."""
 
 import dataclasses
 import itertools
 import json
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tfnli import weights
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.models import files
-from tfnli.models.model import Model
+from tfnli.models.classifier import NLIClassifier
 from tfnli.storage import staged
 from tfnli.training.update import Updater
+
+logger = logging.getLogger(__name__)
+
+PREVIOUS_FILE = "last.previous.safetensors"
 
 
 @dataclass
@@ -31,6 +36,11 @@ class Progress:
         return max(self.evaluations, key=lambda e: (e["accuracy"], -e["loss"]), default=None)
 
     @property
+    def is_at_best(self) -> bool:
+        """Whether the best evaluation is that of the present weights."""
+        return self.best is not None and self.best["step"] == self.step
+
+    @property
     def evaluations_since_best(self) -> int:
         """How many evaluations in a row have brought no gain."""
         return len(self.evaluations) - 1 - self.evaluations.index(self.best) if self.best else 0
@@ -42,10 +52,50 @@ class Progress:
         records = itertools.accumulate(scores, max)
         return sum(score <= record for score, record in zip(scores[1:], records, strict=False))
 
+    def count(self, loss: float, pairs: int, seconds: float) -> None:
+        """Record one more update."""
+        self.step += 1
+        self.pairs += pairs
+        self.seconds += seconds
+        mean = self.train_loss or 0.0
+        self.train_loss = mean + (loss - mean) / min(self.step, 50)
 
-def save(path: Path, model: Model, updater: Updater, progress: Progress) -> None:
-    """Replace the checkpoint at `path`; a kill at any moment leaves the old one or the new."""
-    arrays = weights.by_name(model.network.weights)
+
+def newest(folder: Path) -> str | None:
+    """The name of the checkpoint to resume from: the last or, if that is damaged, the previous."""
+    last, previous = folder / files.LAST_FILE, folder / PREVIOUS_FILE
+    way_out = f"name another {named('output_dir')}, with {named('model', str(folder))}"
+    if not (last.exists() or previous.exists()):
+        if (folder / files.BEST_FILE).exists():
+            raise UserError(
+                f"{folder} holds a model but no {last.name} to resume from. To build on that "
+                f"model, {way_out}."
+            )
+        return None
+    if not (fault := _fault(last)):
+        return last.name
+    if not _fault(previous):
+        logger.warning("%s is missing or damaged, so the run goes back to %s", last, previous.name)
+        return previous.name
+    best = f" Or, to build on {files.BEST_FILE}, {way_out}." * (folder / files.BEST_FILE).exists()
+    raise UserError(f"{fault}{best}")
+
+
+def _fault(path: Path) -> str | None:
+    try:
+        Progress(**json.loads(weights.read_arrays(path)[1]["progress"]))
+    except UserError as error:
+        return str(error)
+    except (KeyError, TypeError, ValueError):
+        return f"{path} is missing or damaged (it has no progress). Restore it from a copy."
+    return None
+
+
+def save(
+    path: Path, model: NLIClassifier, updater: Updater, progress: Progress, *, keep: bool = False
+) -> None:
+    """Write a checkpoint, and `keep` the one that it replaces. A kill leaves a whole one."""
+    arrays = {name: weight.numpy() for name, weight in files.model_weights(model).items()}
     arrays |= {f"trainer/{i}": variable.numpy() for i, variable in enumerate(updater.state)}
     metadata = files.metadata(model) | {
         "progress": json.dumps(dataclasses.asdict(progress)),
@@ -53,6 +103,8 @@ def save(path: Path, model: Model, updater: Updater, progress: Progress) -> None
     }
     with staged(path) as staging:
         weights.write_arrays(staging, arrays, metadata)
+        if keep:
+            path.replace(path.with_name(PREVIOUS_FILE))
 
 
 def restore(path: Path, updater: Updater) -> Progress:
@@ -63,7 +115,7 @@ def restore(path: Path, updater: Updater) -> Progress:
         if name not in arrays or arrays[name].shape != tuple(variable.shape):
             raise UserError(
                 f"{path} does not hold this run's optimiser. To go on from its weights, give "
-                f"--model={path.parent} and another --output_dir."
+                f"{named('model', str(path.parent))} and another {named('output_dir')}."
             )
         variable.assign(arrays[name])
     updater.loss_scale = float(metadata["loss_scale"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tfnli.data import ReadOptions
 from tfnli.encoders.config import EXTRA_VECTORS
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.models.config import Architecture
 from tfnli.options import Options, option
 
@@ -15,12 +15,14 @@ class Optimization(Options):
     """How the weights are updated. Each field is a flag of `tfnli train`."""
 
     epochs: float = option(3.0, "passes over the training pairs", minimum=0)
-    max_steps: int | None = option(None, "train for this many updates, not --epochs", minimum=0)
+    max_steps: int | None = option(
+        None, "train for this many updates, in place of epochs", minimum=0
+    )
     batch_size: int = option(32, "pairs in a batch, over all replicas together", minimum=1)
     accumulation_steps: int = option(1, "batches in one update", minimum=1)
     optimizer: str = option("adamw", "the optimiser", choices=("adamw", "amsgrad"))
     backbone_optimizer: str | None = option(
-        None, "the backbone's optimiser, if not --optimizer", choices=("adamw", "amsgrad")
+        None, "the backbone's optimiser, if it differs", choices=("adamw", "amsgrad")
     )
     learning_rate: float = option(1e-4, "the peak rate of all but the backbone", minimum=0)
     backbone_learning_rate: float = option(3e-5, "the backbone's peak rate", minimum=0)
@@ -49,7 +51,8 @@ class Optimization(Options):
         super().__post_init__()
         if self.lora_rank and self.freeze_backbone:
             raise UserError(
-                "--lora_rank trains adapters in the backbone. Give --nofreeze_backbone."
+                f"{named('lora_rank')} trains adapters in the backbone. "
+                f"Give {named('freeze_backbone', False)}."
             )
 
 
@@ -59,37 +62,44 @@ class Robustness(Options):
 
     augment: int = option(0, "add this many pairs, made from the sentences' parses", minimum=0)
     augment_from: tuple[str, ...] = option(
-        (), "the files whose sentences --augment uses; by default the training pairs"
-    )
-    constructions: tuple[str, ...] = option(
-        (), "the constructions that augment uses, by name; by default all"
+        (), "the files whose sentences augment uses; by default the training pairs"
     )
     debias: str = option(
         "none",
-        "how to discount the pairs that --bias_model gets right",
+        "how to discount the pairs that the bias model gets right",
         choices=("none", "reweight", "product_of_experts"),
     )
     bias_model: str = option(
         "overlap", "all that the bias model sees", choices=("overlap", "hypothesis")
     )
     distillation: float = option(
-        0.0, "the share of a given pair's loss that holds it to --model's answer, to 1", minimum=0
+        0.0, "the share of a given pair's loss that holds it to the start's answer, to 1", minimum=0
     )
-    calibrate: bool = option(False, "scale probabilities by the temperature that fits --eval_data")
+    calibrate: bool = option(False, "scale probabilities by the temperature that fits eval_data")
+    constructions: tuple[str, ...] = option(
+        (), "what augment makes: names, groups or MODULE:FUNCTION; by default the group syntax"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.distillation > 1:
-            raise UserError(f"--distillation={self.distillation} is a share: give at most 1.")
+        _check_share("distillation", self.distillation)
+        if self.constructions and not self.augment:
+            raise UserError(
+                f"{named('constructions')} needs a number of pairs to make, such as "
+                f"{named('augment', 1000)}."
+            )
         if self.distillation == 1 and self.debias != "none":
-            raise UserError("--distillation=1 leaves no label loss to --debias. Give less than 1.")
+            raise UserError(
+                f"{named('distillation', 1)} leaves no label loss to {named('debias')}. "
+                "Give less than 1."
+            )
 
 
 @dataclass(frozen=True)
 class TrainingConfig(Options):
     """A whole run. Each field that is not a group of its own is a flag of `tfnli train`."""
 
-    train_data: str = option("", "the pairs to train on: a file, - or tfds:NAME:SPLIT")
+    train_data: str = option("", "labelled pairs, texts or claims: a file, - or tfds:NAME:SPLIT")
     more_train_data: tuple[str, ...] = option((), "further sources of pairs to train on")
     eval_data: str | None = option(None, "the pairs that choose the best checkpoint")
     more_eval_data: tuple[str, ...] = option((), "further sources of such pairs")
@@ -103,7 +113,7 @@ class TrainingConfig(Options):
         EXTRA_VECTORS, "keep this many word vectors for words that training lacks", minimum=0
     )
     model: str | None = option(
-        None, "continue from this run directory or finished checkpoint, in place of --encoder"
+        None, "continue from this preset, run, .keras file or checkpoint, in place of an encoder"
     )
     model_labels: tuple[str, ...] = option((), "the order of a checkpoint's unnamed outputs")
     parser: str | None = option(
@@ -113,11 +123,17 @@ class TrainingConfig(Options):
         None, "the most pieces in a pair; by default the encoder's or model's own", minimum=8
     )
     max_train_pairs: int | None = option(
-        None, "use only the first pairs of each source of training pairs", minimum=1
+        None, "use only the first rows of each source of training data", minimum=1
     )
     max_eval_pairs: int | None = option(
-        None, "use only the first pairs of each source of eval pairs", minimum=1
+        None, "use only the first rows of each source of eval data", minimum=1
     )
+    labels: tuple[str, ...] = option(
+        (), "for labelled texts: the labels, or a .json file that describes them; else the data's"
+    )
+    template: str | None = option(None, "for labelled texts: the hypothesis, with {} for the label")
+    none_label: str | None = option(None, "for labelled texts: the label that means 'no other'")
+    negatives: int = option(6, "for labelled texts: wrong labels paired with each", minimum=1)
     eval_steps: int = option(0, "updates between evaluations; 0 for one an epoch", minimum=0)
     patience: int = option(0, "stop after this many evaluations with no gain; 0: never", minimum=0)
     checkpoint_steps: int = option(500, "updates between checkpoints", minimum=1)
@@ -128,7 +144,7 @@ class TrainingConfig(Options):
     )
     num_cpu_replicas: int = option(0, "try MirroredStrategy on this many logical CPUs", minimum=0)
     preset_dir: str | None = option(
-        None, "at the end, also write what was added to the checkpoint --model as a small preset"
+        None, "at the end, also write what was added to the checkpoint as a small preset"
     )
     preset_blend: float = option(
         1.0, "the share of the run's change that the preset keeps, to 1", minimum=0
@@ -142,7 +158,7 @@ class TrainingConfig(Options):
     def sources(self) -> list[str]:
         """Every DATA that the run reads."""
         others = [*self.more_train_data, *self.more_eval_data, *self.robustness.augment_from]
-        return [self.train_data, *filter(None, [self.eval_data]), *others]
+        return list(map(str, [self.train_data, *filter(None, [self.eval_data]), *others]))
 
     @property
     def folder(self) -> Path:
@@ -152,29 +168,41 @@ class TrainingConfig(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.train_data:
-            raise UserError("--train_data is required. To try things out, give sample:train.")
+            raise UserError(
+                f"{named('train_data')} is required. To try things out, give sample:train."
+            )
         if not self.output_dir:
-            raise UserError("--output_dir is required: the folder to write the run to.")
+            raise UserError(f"{named('output_dir')} is required: the folder to write the run to.")
         if not (self.encoder or self.model):
             raise UserError(
-                "say what to start from: --encoder=hf://ORG/NAME for a backbone, or --model=... "
-                "for a finished NLI model. --flagfile=smoke is a complete example."
+                f"say what to start from: {named('encoder', 'hf://ORG/NAME')} for a backbone, or "
+                f"{named('model', 'robust')} for a finished NLI model."
             )
-        if self.patience and not self.eval_data:
-            raise UserError("--patience needs --eval_data to watch. Give it, or --patience=0.")
-        if self.robustness.calibrate and not self.eval_data:
-            raise UserError("--calibrate needs --eval_data to fit. Give it, or --nocalibrate.")
+        for name, value, off in (
+            ("patience", self.patience, 0),
+            ("calibrate", self.robustness.calibrate, False),
+            ("more_eval_data", self.more_eval_data, ()),
+        ):
+            if value and not self.eval_data:
+                raise UserError(
+                    f"{named(name)} needs {named('eval_data')}. Give it, or {named(name, off)}."
+                )
         if self.robustness.distillation and not self.model:
-            raise UserError("--distillation needs a --model to hold to. Give one, or 0.")
+            raise UserError(
+                f"{named('distillation')} needs a {named('model')} to hold to. Give one, or 0."
+            )
         keeps_backbone = self.optimization.lora_rank or self.optimization.freeze_backbone
         if self.preset_dir and not (self.model and keeps_backbone):
             raise UserError(
-                "a preset holds no backbone, so --preset_dir needs a Hugging Face checkpoint as "
-                "--model, and --lora_rank or --freeze_backbone."
+                f"a preset holds no backbone, so {named('preset_dir')} needs a Hugging Face "
+                f"checkpoint as {named('model')}, and {named('lora_rank')} or "
+                f"{named('freeze_backbone', True)}."
             )
-        if self.preset_blend > 1:
-            raise UserError(f"--preset_blend={self.preset_blend} is a share: give at most 1.")
-        if self.more_eval_data and not self.eval_data:
-            raise UserError("--more_eval_data needs --eval_data. Give it, or --more_eval_data=.")
+        _check_share("preset_blend", self.preset_blend)
         if self.sources.count("-") > 1:
             raise UserError("standard input can be read once. Give the other data as files.")
+
+
+def _check_share(name: str, value: float) -> None:
+    if value > 1:
+        raise UserError(f"{named(name, value)} is a share: give at most 1.")

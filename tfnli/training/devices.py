@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.training.cluster import LostWorkerError, Worker
+from tfnli.training.config import Optimization
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +35,13 @@ class Devices:
         self.worker = worker
         on_gpu = bool(tf.config.get_visible_devices("GPU")) and not num_cpu_replicas
         if worker.count > 1 and num_cpu_replicas:
-            raise UserError("--num_cpu_replicas is for one process. Leave it out, or TF_CONFIG.")
+            raise UserError(
+                f"{named('num_cpu_replicas')} is for one process. Leave it out, or TF_CONFIG."
+            )
+        _grow_gpu_memory()
         if worker.count > 1:
             logger.info("worker %d of %d is waiting for the others", worker.index + 1, worker.count)
-            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            self.strategy = _on_workers(on_gpu)
         elif num_cpu_replicas:
             self.strategy = _on_logical_cpus(num_cpu_replicas)
         elif on_gpu:
@@ -73,8 +77,8 @@ class Devices:
         digest = zlib.crc32(description.encode())
         if self.sum_over_workers([digest]) != [digest * self.worker.count]:
             raise UserError(
-                "the workers differ in their flags, their data or their checkpoint. Give all of "
-                "them the same command, with an --output_dir on a file system that they share."
+                "the workers differ in their options, their data or their checkpoint. Give all of "
+                f"them the same command, and one {named('output_dir')} that they share."
             )
 
     @contextlib.contextmanager
@@ -88,6 +92,39 @@ class Devices:
             raise LostWorkerError(type(error).__name__) from error
 
 
+@contextlib.contextmanager
+def advising_on_memory(settings: Optimization) -> Iterator[None]:
+    """Say what to change when a device runs out of memory."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        batch_size = named("batch_size", -(-settings.batch_size // 2))
+        steps = named("accumulation_steps", 2 * settings.accumulation_steps)
+        halves = f"{batch_size} with {steps} needs less for as large an update. "
+        raise UserError(
+            f"the device ran out of memory. {halves * (settings.batch_size > 1)}Memory is saved by "
+            f"a lower {named('max_length')}, by {named('precision', 'mixed_bfloat16')} and by "
+            f"{named('lora_rank', 16)}. With any of these, name a new {named('output_dir')}. "
+            "`nvidia-smi` shows whether another process holds a GPU's memory."
+        ) from error
+
+
+def _grow_gpu_memory() -> None:
+    """Take memory as it is needed, unless the host program or its user has chosen already."""
+    if "TF_FORCE_GPU_ALLOW_GROWTH" not in os.environ:
+        for card in tf.config.list_physical_devices("GPU"):
+            with contextlib.suppress(RuntimeError, ValueError):  # in use, or given a limit
+                tf.config.experimental.set_memory_growth(card, True)
+
+
+def _on_workers(on_gpu: bool) -> tf.distribute.Strategy:
+    kinds = tf.distribute.experimental.CommunicationImplementation
+    options = tf.distribute.experimental.CommunicationOptions(
+        implementation=kinds.NCCL if on_gpu else kinds.AUTO
+    )
+    return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
+
+
 def _on_logical_cpus(count: int) -> tf.distribute.Strategy:
     try:
         tf.config.set_logical_device_configuration(
@@ -96,7 +133,7 @@ def _on_logical_cpus(count: int) -> tf.distribute.Strategy:
         )
     except RuntimeError:
         raise UserError(
-            "--num_cpu_replicas needs a process in which TensorFlow has run nothing yet."
+            f"{named('num_cpu_replicas')} needs a process in which TensorFlow has run nothing yet."
         ) from None
     return tf.distribute.MirroredStrategy(
         [f"CPU:{index}" for index in range(count)], tf.distribute.ReductionToOneDevice()

@@ -6,7 +6,6 @@ import numpy as np
 import tensorflow as tf
 from scipy import special
 
-from tfnli.training.bias_models import bias_log_probabilities
 from tfnli.training.config import Robustness
 from tfnli.training.examples import TARGETS
 from tfnli.training.spool import Spool
@@ -44,6 +43,8 @@ def loss_terms(
     given = slice(pairs.num_given)
     terms: dict[str, np.ndarray] = {_LABEL_WEIGHTS: np.ones((len(targets), 1), np.float32)}
     if settings.debias != "none":
+        from tfnli.training.bias_models import bias_log_probabilities  # scikit-learn loads slowly
+
         bias = bias_log_probabilities(pairs.given(), targets[given], settings.bias_model)
         if settings.debias == "product_of_experts":
             terms[_BIAS] = np.zeros(targets.shape, np.float32)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tfnli.encoders.hugging_face import import_head
 from tfnli.models import files
+from tfnli.models.classifier import NLIClassifier
 from tfnli.models.locate import locate
-from tfnli.models.model import Model
 from tfnli.models.presets import write_preset
 from tfnli.training.config import TrainingConfig
 from tfnli.training.examples import Examples
@@ -31,7 +31,7 @@ def build_preset(config: TrainingConfig, eval_examples: Examples | None) -> None
     write_preset(model, base, Path(str(config.preset_dir)).expanduser())
 
 
-def _blend(model: Model, checkpoint: Path, share: float) -> None:
+def _blend(model: NLIClassifier, checkpoint: Path, share: float) -> None:
     """Keep `share` of the way from the checkpoint to the model (Wortsman et al. 2022, WiSE-FT)."""
     head, layers = import_head(checkpoint), model.composition.layers
     assert head is not None  # the run started from it

@@ -14,10 +14,11 @@ import filelock
 
 import tfnli
 from tfnli.data import fingerprint
-from tfnli.errors import UserError
+from tfnli.errors import UserError, named
 from tfnli.formats import FORMAT_VERSION, check_format
 from tfnli.storage import read_json, remove_staged
 from tfnli.training.config import TrainingConfig
+from tfnli.training.full_disk import writing_in
 from tfnli.training.spool import Spool
 
 logger = logging.getLogger(__name__)
@@ -49,20 +50,22 @@ _MAY_CHANGE = {
 def locked(folder: Path) -> Iterator[None]:
     """Hold `folder` for this process. The lock ends with the process, however that ends."""
     if folder.exists() and not folder.is_dir():
-        raise UserError(f"--output_dir={folder} is a file. Name a folder.")
+        raise UserError(f"{named('output_dir', str(folder))} is a file. Name a folder.")
     foreign = [path.name for path in folder.glob("*") if not path.name.startswith(".")]
     if foreign and not (folder / RUN_FILE).exists():
         raise UserError(
-            f"--output_dir={folder} holds other files ({foreign[0]}) and no run. "
+            f"{named('output_dir', str(folder))} holds other files ({foreign[0]}) and no run. "
             "Name a new or empty folder."
         )
-    folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / _LOCK_FILE, blocking=False)
     try:
-        lock.acquire()
+        with writing_in(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
     except filelock.Timeout:
         raise UserError(
-            f"another process is training in {folder}. Wait for it, or name another --output_dir."
+            f"another process is training in {folder}. Wait for it, or name another "
+            f"{named('output_dir')}."
         ) from None
     try:
         remove_staged(folder)
@@ -77,9 +80,13 @@ def describe(config: TrainingConfig, sets: dict[str, Spool]) -> dict[str, Any]:
     for package in _PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
+    # A user's construction is recorded by its name, and a path as a string.
+    settings = json.dumps(
+        dataclasses.asdict(config), default=lambda v: getattr(v, "__name__", str(v))
+    )
     return {
         "format_version": FORMAT_VERSION,
-        "config": json.loads(json.dumps(dataclasses.asdict(config))),
+        "config": json.loads(settings),
         "data": {name: {"pairs": len(p), "sha256": fingerprint(p)} for name, p in sets.items()},
         "versions": versions,
     }
@@ -97,19 +104,20 @@ def check_same_run(folder: Path, record: dict[str, Any]) -> None:
     check_format(earlier, folder / RUN_FILE)
     before, now = _flags(earlier["config"]), _flags(record["config"])
     changed = [name for name in before if before[name] != now.get(name)]
-    faults = [f"--{n}={before[n]} (now {now.get(n)})" for n in changed if n not in _MAY_CHANGE]
+    faults = [f"{named(n, before[n])} (now {now.get(n)})" for n in changed if n not in _MAY_CHANGE]
     faults += [
-        f"other pairs in --{name}_data ({before[f'{name}_data']})"
+        f"other pairs in {named(f'{name}_data', before[f'{name}_data'])}"
         for name in ("train", "eval")
         if earlier["data"].get(name) != record["data"].get(name)
     ]
     if faults:
         raise UserError(
             f"{folder} holds a run with {', '.join(faults)}. To resume it, give what it had. To "
-            f"start afresh, name another --output_dir; add --model={folder} to build on this one."
+            f"start afresh, name another {named('output_dir')}; add "
+            f"{named('model', str(folder))} to build on this one."
         )
     for name in changed:
-        logger.info("--%s was %s and is now %s", name, before[name], now[name])
+        logger.info("%s was %s and is now %s", named(name), before[name], now.get(name))
 
 
 def _flags(settings: dict[str, Any]) -> dict[str, Any]:

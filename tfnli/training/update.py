@@ -13,9 +13,10 @@ import keras
 import tensorflow as tf
 
 from tfnli.encoders.packing import packing_into
-from tfnli.models.model import call
-from tfnli.training.batches import ROWS, WEIGHTS, Batch
+from tfnli.models.signatures import call
+from tfnli.training.batches import ROWS, WEIGHTS
 from tfnli.training.config import Optimization
+from tfnli.training.examples import Batch
 from tfnli.training.objective import training_losses
 
 _INITIAL_LOSS_SCALE = 2.0**10
@@ -106,25 +107,31 @@ class Updater:
     def _on_replica(self, batch: Batch, loss_scale: tf.Tensor) -> list[Any]:
         # Variables are read and written out here: XLA refuses those of a second logical device.
         values = [tf.convert_to_tensor(v.value) for v in self._variables]
-        totals, seeds = self._differentiate(values, batch, loss_scale)
-        for variable, seed in zip(self._seeds, seeds, strict=True):
-            variable.assign(seed)
+        totals, changed = self._differentiate(values, batch, loss_scale)
+        for index, value in changed.items():
+            self._variables[index].assign(value)
         return tf.distribute.get_replica_context().all_reduce("SUM", totals)
 
     def _gradients_of(
         self, values: list[tf.Tensor], batch: Batch, loss_scale: tf.Tensor
-    ) -> tuple[list[Any], list[tf.Tensor]]:
-        trained = values[: len(self._weights)]
+    ) -> tuple[list[Any], dict[int, tf.Tensor]]:
+        """Sums over the pairs, and what the call changed: dropout's seeds, a norm's averages."""
+        trained, pairs = values[: len(self._weights)], tf.reduce_sum(batch[WEIGHTS])
         mapping = list(zip(self._variables, values, strict=True))
-        with keras.StatelessScope(mapping) as scope, tf.GradientTape() as tape:
+        scope = keras.StatelessScope(mapping, collect_losses=True)
+        before = [scope.get_current_value(variable) for variable in self._variables]
+        with scope, tf.GradientTape() as tape:
             tape.watch(trained)
             with packing_into(tf.size(batch[ROWS])):
-                logits = call(self._network, batch, training=True)
+                logits = tf.cast(call(self._network, batch, training=True), tf.float32)
             loss = tf.reduce_sum(training_losses(logits, batch) * batch[WEIGHTS])
+            for penalty in self._network.losses:  # each pair bears it, so the mean has it once
+                loss += pairs * tf.reduce_sum(tf.cast(penalty, tf.float32))
             scaled = loss * loss_scale
-        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(scaled, trained)]
-        seeds = [scope.get_current_value(variable) for variable in self._seeds]
-        return [gradients, loss, tf.reduce_sum(batch[WEIGHTS])], seeds
+        gradients = tape.gradient(scaled, trained, unconnected_gradients="zero")
+        after = map(scope.get_current_value, self._variables)
+        changed = {i: value for i, value in enumerate(after) if value is not before[i]}
+        return [[*map(tf.convert_to_tensor, gradients)], loss, pairs], changed
 
     def _summed_gradients(self, batch: Any, loss_scale: tf.Tensor) -> list[Any]:
         totals = self._strategy.run(self._on_replica, (batch, loss_scale))

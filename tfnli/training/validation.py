@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfnli.models.model import call
+from tfnli.models.signatures import call
 from tfnli.training.batches import sorted_batches
 from tfnli.training.cluster import ALONE
 from tfnli.training.devices import Devices
