@@ -60,9 +60,10 @@ RECIPES = {
     "robust-base": Recipe(
         "hf://MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
         None,
-        {"syntax": 3000, "meaning": 2200, "documents": 550, "edits_in_context": 50}
-        | {"mnli": 500, "help": 500, "temporal": 300, "conjnli": 60}
-        | {"vitaminc": 200, "passages": 50, "infotabs": 60, "topics": 160, "subjects": 80},
+        {"syntax": 4300, "meaning": 3000, "documents": 850, "edits_in_context": 150}
+        | {"mnli": 1000, "help": 500, "temporal": 350, "conjnli": 150}
+        | {"vitaminc": 400, "passages": 150, "infotabs": 200, "factcg": 120}
+        | {"topics": 300, "subjects": 200},
         Architecture(
             gate=True,
             correspondence_layers=1,
@@ -74,7 +75,7 @@ RECIPES = {
             pooling_dim=64,
         ),
         learning_rate=3e-4,
-        adapter_learning_rate=5e-4,
+        adapter_learning_rate=4e-4,
         rank=16,
         blend=0.9,
     ),
