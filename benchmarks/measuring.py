@@ -1,7 +1,9 @@
-"""The settings and the ways of timing that both sides of speed.py share."""
+"""The settings and the ways of timing that tfnli's side and the peers' side share."""
 
 import json
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +17,25 @@ LATENCY_PAIRS = 100
 def read(path):
     rows = map(json.loads, Path(path).read_text("utf-8").splitlines())
     return [(row["premise"], row["hypothesis"]) for row in rows]
+
+
+def write(path, pairs):
+    """Write `(premise, hypothesis)` tuples, which may end in a label, and return `path`."""
+    rows = (dict(zip(("premise", "hypothesis", "label"), pair, strict=False)) for pair in pairs)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    return path
+
+
+def output_of(*command):
+    result = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(result.stderr)
+    return result.stdout.splitlines()
+
+
+def ask_peer(python, task, *arguments):
+    """The result of one of peer.py's tasks, from a process of its own."""
+    return json.loads(output_of(python, Path(__file__).with_name("peer.py"), task, *arguments)[-1])
 
 
 def timed(function):

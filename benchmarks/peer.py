@@ -1,4 +1,4 @@
-"""The peers' side of speed.py. It runs in an environment of its own, without tfnli.
+"""The peers' side of the benchmarks. It runs in an environment of its own, without tfnli.
 
 Usage: python peer.py TASK PAIRS.jsonl [MODEL]. The result is the last line printed, as JSON.
 """
@@ -73,6 +73,24 @@ def onnx(pairs, name=MODEL):
     return {"seconds": seconds, "labels": labels, "latency": median_latency(run, pairs)}
 
 
+def both(pairs, model=MODEL):
+    """In one process, since PyTorch takes long to import."""
+    return {"sentence_transformers": warm(pairs, model), "onnx_runtime": onnx(pairs, model)}
+
+
+def probabilities(pairs, *names):
+    """For each checkpoint and each pair, the probabilities that transformers gives, by label."""
+    import torch
+    from transformers import pipeline
+
+    def of(name):
+        classify = pipeline("text-classification", name, dtype=torch.float32, device="cpu")
+        rows = classify([{"text": p, "text_pair": h} for p, h in pairs], top_k=None)
+        return [{entry["label"]: entry["score"] for entry in row} for row in rows]
+
+    return [of(name) for name in names]
+
+
 def train(pairs):
     """One epoch in sorted batches. The labels are arbitrary: they do not affect the time."""
     import torch
@@ -105,5 +123,5 @@ def matmul(_):
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (predict, warm, onnx, train, matmul)}
+    tasks = {task.__name__: task for task in (predict, both, probabilities, train, matmul)}
     print(json.dumps(tasks[sys.argv[1]](read(sys.argv[2]), *sys.argv[3:])))
