@@ -21,6 +21,7 @@ from tfnli.errors import UserError
 _TRAIN = (
     *("train", "--flagfile=smoke", "--dropout=0", "--nobackbone_dropout", "--length_buckets=1"),
     *("--warmup=0", "--decay=none", "--eval_data=sample:dev", "--eval_steps=4"),
+    *("--max_train_pairs=64", "--max_eval_pairs=32"),
 )
 _TOLERANCE = 0.01  # devices round differently, and Adam amplifies that
 _HALF_PRECISION_TOLERANCE = 0.1
