@@ -9,8 +9,8 @@ import tensorflow as tf
 from benchmarks.fair_test.heads import build_head
 from benchmarks.fair_test.states import Arrays
 
-EPOCHS, BATCH_SIZE, LEARNING_RATE = 3, 64, 1e-2
-_LENGTH_JITTER = 10  # words: batches hold pairs of similar length, but differ between epochs
+EPOCHS, BATCH_SIZE, LEARNING_RATE = 2, 64, 1e-2
+_LENGTH_JITTER = 6  # words: batches hold pairs of similar length, but differ between epochs
 
 
 class Fitter:

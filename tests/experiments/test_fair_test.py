@@ -42,7 +42,7 @@ def test_only_an_arc_that_the_premise_lacks_is_penalised():
     layer = ArcPenalty()
     assert not layer(*PARSES.values()).numpy().any()
     layer.price.assign(1.0)
-    assert layer(*PARSES.values()).numpy().tolist() == [0, -2.5]  # 5 σ(0)
+    assert layer(*PARSES.values()).numpy().tolist() == [0, -5]  # 10 σ(0)
 
 
 def test_an_interval_covers_the_spread_of_the_pairs_and_of_the_seeds():
