@@ -7,7 +7,6 @@ Run it on an idle machine. It prints a JSON line for each row of docs/performanc
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,11 +16,14 @@ from measuring import (
     ENCODER,
     MAX_LENGTH,
     MODEL,
+    ask_peer,
     in_batches,
     matmul_rate,
     median_latency,
+    output_of,
     read,
     timed,
+    write,
 )
 
 import tfnli
@@ -30,15 +32,7 @@ from tfnli.runtime import import_tensorflow
 
 TFNLI = [sys.executable, "-c", "from tfnli.cli.main import main; main()"]
 ROWS = ("help", "first_answer", "preset", "layers", "predict", "saved_model", "train", "deberta")
-PEERS = {"peer": "warm", "onnx": "onnx"}
 SMALL, BASE = "cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-
-
-def output_of(*command):
-    result = subprocess.run([str(part) for part in command], capture_output=True, text=True)
-    if result.returncode:
-        sys.exit(result.stderr)
-    return result.stdout.splitlines()
 
 
 def agreement(labels, others):
@@ -59,15 +53,11 @@ class Benchmark:
         self.options, self.folder = options, folder
 
     def write_pairs(self, count):
-        path = self.folder / f"{count}.jsonl"
         pairs = read_labelled(self.options.data, limit=count)
-        rows = ({"premise": p.premise, "hypothesis": p.hypothesis, "label": p.label} for p in pairs)
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
-        return path
+        return write(self.folder / f"{count}.jsonl", ((*pair.texts, pair.label) for pair in pairs))
 
     def peer(self, task, *arguments):
-        script = Path(__file__).with_name("peer.py")
-        return json.loads(output_of(self.options.peer_python, script, task, *arguments)[-1])
+        return ask_peer(self.options.peer_python, task, *arguments)
 
     def help(self):
         return {"seconds": min(timed(lambda: output_of(*TFNLI, "--help"))[0] for _ in range(5))}
@@ -109,8 +99,8 @@ class Benchmark:
         seconds, _ = timed(lambda: nli.predict_many(pairs))
         latency = median_latency(nli.predict_many, pairs)
         result = {"pairs": len(pairs), "seconds": seconds, "latency": latency}
-        for name, task in PEERS.items():
-            result[name] = against(result, self.peer(task, path, SMALL))
+        for name, peer in self.peer("both", path, SMALL).items():
+            result[name] = against(result, peer)
         return result
 
     def saved_model(self):
@@ -137,8 +127,7 @@ class Benchmark:
                 "seconds": seconds,
                 "latency": median_latency(run, pairs),
             }
-        for name, task in PEERS.items():
-            peer = self.peer(task, path)
+        for name, peer in self.peer("both", path).items():
             same = {"same_labels": agreement(labels, peer["labels"])}
             result[name] = against(result, peer) | same
 
