@@ -14,7 +14,7 @@ _GAIN = 10  # Adam moves a weight by about its rate a step, too little for so fe
 def compare_arcs(
     heads: Tensor, sentence_ids: Tensor, word_ids: Tensor, relation_ids: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """`arc_agreement`'s flags, `(batch, n, 6)`, and each word's head as a row of `(batch, n, n)`."""
+    """`arc_agreement`'s flags, `(batch, n, 6)`, and the heads, one-hot: `(batch, n, n)`."""
     from_head = ops.cast(heads[:, :, None] == ops.arange(ops.shape(heads)[1]), "float32")
     aligned = ops.cast(across(sentence_ids) & same_word(word_ids), "float32")
     return arc_agreement(from_head, aligned, relation_ids), from_head
