@@ -4,8 +4,7 @@
 
 Two fifths of each public set's documents, chosen by their hash, are the tuning part, and the others
 are held out. From each task or domain of a part come as many true claims as false ones, drawn with
-seed 0. Every pair that a model scores is kept in the cache, so a run can be stopped and continued,
-and `--fit` tunes the calibration on the tuning part with no new model time.
+seed 0. Every pair that a model scores is kept in the cache, so a run can be stopped and continued.
 """
 
 import argparse

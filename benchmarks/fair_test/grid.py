@@ -41,10 +41,12 @@ SYSTEMS = {
     "penalty": System("overlap flag and arc penalty", "penalty"),
     "penalty_shuffled": System("the same, shuffled parses", "penalty", shuffled=True),
 }
-# Designs that lost on the design families, and so are run only there, over the weak backbone.
+# Other designs, which are run only on the design families, over the weak backbone.
 TRIALS = {
     "structure": System("SyntaxGCN without word meanings", "structure"),
-    "priced_gate": System("gate with a price, below SyntaxGCN", "priced_gate"),
+    "priced_gate": System("gate with a price on keeping words", "priced_gate"),
+    "agreement": System("six flags of arc agreement", "agreement"),
+    "labelled_penalty": System("arc penalty for each relation", "labelled_penalty"),
 }
 
 

@@ -171,7 +171,8 @@ def backbone_config(config: dict[str, Any], place: str | Path) -> BackboneConfig
                 f"{place}: {key}={config.get(key)!r} is not supported, since keras-nlp's "
                 f"{family.backbone} needs {needed!r} there. {advice}"
             )
-    settings = {ours: (_DEFAULTS | config).get(key) for ours, key in family.settings.items()}
+    given: dict[str, Any] = _DEFAULTS | config
+    settings: dict[str, Any] = {ours: given.get(key) for ours, key in family.settings.items()}
     for ours, key in family.settings.items():
         if not isinstance(settings[ours], float | int if ours == "dropout" else int):
             raise UserError(

@@ -38,7 +38,7 @@ def compare_as_html(
 ) -> str:
     """A self-contained page. Each model is compared with the first, pair by pair."""
     baseline = next(iter(results.values()))
-    models = []
+    models: list[dict[str, Any]] = []
     for name, result in results.items():
         errors = (answer for answer in _answers(pairs, result) if not answer.right)
         change = _change(_answers(pairs, baseline), _answers(pairs, result)) if models else None

@@ -34,7 +34,7 @@ class OnDisk(Collection[_Item]):
         return self._count
 
     def __contains__(self, item: object) -> bool:
-        return item in iter(self)
+        return any(item == each for each in self)
 
 
 def in_blocks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:

@@ -77,7 +77,8 @@ class NLIClassifier(keras.Model):
             network(preprocessor([("Dogs bark.", "Dogs sleep.")]))
         self.network = network
         self.reads = tuple(getattr(network, "input", preprocessor.feature_names))
-        self.temperature, self.tasks = temperature, tasks or {}
+        self.temperature = temperature
+        self.tasks: dict[str, Any] = dict(tasks or {})
         self._classes = feeding.Classes(self.labels)
         self.built = True
         self.compile()
@@ -113,14 +114,9 @@ class NLIClassifier(keras.Model):
         self._temperature = float(value)
         self.test_function = self.predict_function = None  # they were traced with the old one
 
-    @property
-    def tasks(self) -> dict[str, Any]:
-        """What tasks keep with the model, such as the question that it was trained to classify."""
-        return self.__dict__["_tasks"]
-
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "tasks":  # Keras would wrap each container in a class of its own
-            self.__dict__["_tasks"] = copy.deepcopy(dict(value))
+            self.__dict__["tasks"] = copy.deepcopy(dict(value))
         else:
             super().__setattr__(name, value)
 

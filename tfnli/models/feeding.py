@@ -59,7 +59,8 @@ class Classes:
             if fits.sum() > 1:
                 self.merges = fits
             if fits.any():
-                self._indices.setdefault(name, fits.argmax() if fits.sum() == 1 else self.merged)
+                index = int(fits.argmax()) if fits.sum() == 1 else self.merged
+                self._indices.setdefault(name, index)
         self._advice = f"Give one of {', '.join(labels)}, or its index from 0."
 
     def index(self, label: Any, place: str) -> int:
@@ -90,7 +91,7 @@ class Classes:
             exact, folded = y[:, None] == names, tf.strings.lower(y)[:, None] == names
             matches = 2 * tf.cast(exact, tf.int32) + tf.cast(folded, tf.int32)
             known = tf.reduce_any(matches > 0, axis=1)
-            indices = tf.gather(np.int32([*self._indices.values()]), tf.argmax(matches, axis=1))
+            indices = tf.gather([*self._indices.values()], tf.argmax(matches, axis=1))
         else:
             indices = tf.cast(y, tf.int32)
             known = (indices >= 0) & (indices < len(self.labels))
@@ -239,11 +240,13 @@ def _with_named_label(row: Any) -> Any:
             | (premise, hypothesis, label)
         ) if not hasattr(row, "_fields"):
             return {"premise": premise, "hypothesis": hypothesis, "label": label}
-    return row._asdict() if hasattr(row, "label") and hasattr(row, "_fields") else row
+    fields = getattr(row, "_fields", ())
+    return {name: getattr(row, name) for name in fields} if "label" in fields else row
 
 
 def _unpack(element: Any) -> tuple[Any, Any, Any]:
     """x, y and the weights in an element of a dataset, or in its spec."""
+    rest: list[Any]
     match element:
         case Mapping():
             x, rest = element, []
@@ -264,7 +267,7 @@ def _from_iterator(items: Iterator[Any]) -> Any:
     """A list of its pairs or, if it yields whole batches as Keras's generators do, a dataset."""
     head = list(itertools.islice(items, 1))
     x = head[0][0] if head and isinstance(head[0], tuple) and head[0] else next(iter(head), None)
-    column = x.get("premise") if isinstance(x, Mapping) else getattr(x, "premise", None)
+    column: Any = x.get("premise") if isinstance(x, Mapping) else getattr(x, "premise", None)
     remaining = itertools.chain(head, items)
     if isinstance(column, str | bytes) or np.ndim(column) == 0:
         return list(remaining)

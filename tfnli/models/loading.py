@@ -38,7 +38,7 @@ def load_source(source: Source, model_labels: Sequence[str] = ()) -> NLIClassifi
     with quiet():
         if source.kind == "checkpoint":
             return _read_checkpoint(source, model_labels)
-        return _READERS[source.kind](source.folder)  # type: ignore[operator]
+        return _READERS[source.kind](source.folder)
 
 
 def load_any_encoder(name: str | Path) -> Encoder:

@@ -178,7 +178,8 @@ class PairPreprocessor(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "PairPreprocessor":
-        return cls(**(config | {"vocabulary": Vocabulary(**json.loads(config["vocabulary"]))}))
+        config = config | {"vocabulary": Vocabulary(**json.loads(config["vocabulary"]))}
+        return cls(**config)
 
     def save_assets(self, folder: str) -> None:
         if self.parser:

@@ -96,7 +96,8 @@ class Question:
             return cls(**(stored.to_json() | options))
         asked = {n: text or stored.labels.get(n, "") for n, text in described(labels).items()}
         none_label = stored.none_label if stored.none_label in asked else None
-        return cls(**(stored.to_json() | {"labels": asked, "none_label": none_label} | options))
+        options = {"labels": asked, "none_label": none_label} | options
+        return cls(**(stored.to_json() | options))
 
     def to_json(self) -> dict[str, Any]:
         """Plain data, for `Question(**data)`."""

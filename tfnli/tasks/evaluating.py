@@ -67,6 +67,7 @@ def evaluate_rows(
     if kind == "claims":
         return Evaluated(evaluate_claims(nli, rows, show_progress=show_progress, **options), ())
     slice_by = options.pop("slice_by", ())
+    predict: Callable[[list[Any]], list[Prediction]]
     classes, predict, cost = nli.labels, nli.predict_many, 1
     if kind == "texts":
         classes, predict, cost = _classifier(nli, rows, options)

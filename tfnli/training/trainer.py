@@ -4,11 +4,12 @@ import itertools
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from tfnli.errors import UserError, named
 from tfnli.models.classifier import NLIClassifier
@@ -132,7 +133,7 @@ class Trainer(keras.Model):
         # Keras's own would run `train_step` on each replica. The update does that itself.
         self.train_function = self.train_step
 
-    def train_step(self, stream: Iterator[Any]) -> dict[str, float]:
+    def train_step(self, stream: tf.data.Iterator) -> dict[str, float]:
         """One update, from the next `accumulation_steps` batches."""
         run, progress, settings = self._run, self._run.progress, self._run.config.optimization
         factor = rate_factor(
@@ -173,7 +174,8 @@ class _Epochs(keras.callbacks.Callback):
 
     def __init__(self, run: Run) -> None:
         super().__init__()
-        self._run, self._losses = run, []
+        self._run = run
+        self._losses: list[float] = []
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._losses.append(logs["loss"])

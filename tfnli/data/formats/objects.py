@@ -85,8 +85,8 @@ def _transpose(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
 def _record(row: Any, place: str, options: ReadOptions, labelled: bool) -> Record:
     roles = options.roles
     if isinstance(row, Pair | TextRow) and len(row.texts) == len(roles):
-        names = _positions(len(roles), options, labelled) or roles
-        return Record(dict(zip(names, row.texts, strict=True)), row.place or place, ready=row)
+        columns = _positions(len(roles), options, labelled) or roles
+        return Record(dict(zip(columns, row.texts, strict=True)), row.place or place, ready=row)
     # A named tuple, a row of a DataFrame, or one of a structured array.
     keys = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
     keys = keys or (list(row.keys()) if hasattr(row, "iloc") else None)

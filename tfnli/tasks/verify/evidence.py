@@ -48,12 +48,14 @@ class Readings:
         wide: those, with the next best and their neighbours.
         rivals: statements that may correct the best one, each to be read alone.
         related: whether the sources speak of the claim's subject at all.
+        unseen: the share of the claim's own terms that the sources never use.
     """
 
     close: Reading
     wide: Reading
     rivals: tuple[Reading, ...]
     related: bool
+    unseen: float
 
 
 class Sources:
@@ -99,6 +101,7 @@ class Sources:
             self._reading(wide, shown),
             tuple(self._reading([n], [n]) for n in rivals),
             any(self.index.relatedness(x, n) >= _RELATED for n in order for x in (own, wanted)),
+            self.index.unseen(own) / max(len(own), 1),
         )
 
     def _weights(self, wanted: frozenset[str], hints: str) -> dict[str, float]:
@@ -204,8 +207,9 @@ def _premise(statements: Sequence[Statement]) -> str:
     chunks.sort(key=lambda chunk: bool(chunk[0].leans_on) or not refers_back(chunk[0].text))
     lines: list[str] = []
     for chunk in chunks:
-        for before, each in itertools.pairwise([None, *chunk]):
-            if not before or before.headings != each.headings:
+        lines.append(chunk[0].in_full)
+        for before, each in itertools.pairwise(chunk):
+            if before.headings != each.headings:
                 lines.append(each.in_full)
             elif before.block == each.block and _keeps_speaker(before, each):
                 lines[-1] += f" {with_stop(each.text)}"

@@ -116,7 +116,7 @@ def _markdown_roles(sources: Sequence[str]) -> tuple[dict[int, int], set[int], d
     header: list[str] = []
     cells: list[str] = []
     row = 0
-    for before, token in itertools.pairwise([None, *tokens]):
+    for n, token in enumerate(tokens):
         if token.type == "heading_open" and token.map[1] - token.map[0] <= 2:
             # A sentence above a rule is no heading, though markdown takes it for one.
             if token.markup[0] == "#" or not has_ended(sources[token.map[0]]):
@@ -127,7 +127,7 @@ def _markdown_roles(sources: Sequence[str]) -> tuple[dict[int, int], set[int], d
             header = []
         elif token.type == "tr_open":
             cells, row = [], token.map[0]
-        elif token.type == "inline" and before.type in ("th_open", "td_open"):
+        elif token.type == "inline" and tokens[n - 1].type in ("th_open", "td_open"):
             cells.append(plain(token.content))
         elif token.type == "tr_close" and "|" in sources[row]:
             rows[row] = _worded(header, cells) if header else ""

@@ -16,7 +16,7 @@ class Page:
 
     def add(self, row: TextRow | BadRow, result: Mapping[str, Any]) -> None:
         """`result` is a `Verification.to_dict()`, or has an `error`."""
-        shown = {"place": row.place, "result": result}
+        shown: dict[str, Any] = {"place": row.place, "result": result}
         if isinstance(row, TextRow):
             shown |= {"question": row.question, "chunked": not isinstance(row.texts[0], str)}
         self._rows.append(shown)

@@ -105,7 +105,8 @@ class Index:
             / (1 + len(self.terms[n]) / 100)
             for n in left
         }
-        weights, order = dict(weights), []
+        weights = dict(weights)
+        order: list[int] = []
 
         def merit(n: int) -> tuple[float, int]:
             return scales[n] * math.fsum(weights[t] for t in weights.keys() & self.terms[n]), -n
