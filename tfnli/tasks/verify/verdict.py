@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from tfnli.prediction import Prediction
 from tfnli.tasks.odds import entailment_odds
+from tfnli.tasks.verify import calibration
 from tfnli.tasks.verify.claims import Claim
 from tfnli.tasks.verify.evidence import Reading, Readings
+from tfnli.tasks.verify.relevance import words
 from tfnli.tasks.verify.results import Evidence, Passage, SentenceVerification, Verification
 
 Pair = tuple[str, str]
@@ -57,18 +59,31 @@ class Check:
             Evidence(supporting, against),
         )
 
+    def signals(self, answers: Answers) -> calibration.Signals:
+        """What its support is made of. The sentence must have readings."""
+        assert self.readings
+        close, wide = self._log_odds(answers)
+        return calibration.Signals(
+            entailment=(close + wide) / 2,
+            disagreement=abs(close - wide),
+            contradiction=sum(_denial(answers[pair]) for pair in self.pairs()) / 2,
+            unseen=self.readings.unseen,
+            length=calibration.length(len(words(self.claim.own))),
+            company=calibration.company(self.company),
+        )
+
     def _support(self, answers: Answers) -> tuple[float, tuple[Passage, ...]]:
         if not self.readings:
             return float(not self.claim.hypothesis), ()
         close, wide = self._log_odds(answers)
         shown = self.readings.close if close >= min(wide, 0) else self.readings.wide
-        return 1 / (1 + math.exp(-(close + wide) / 2)), shown.passages
+        return calibration.support(self.signals(answers)), shown.passages
 
     def _contradiction(self, answers: Answers, support: float) -> tuple[float, tuple[Passage, ...]]:
         if not self.readings or not self.readings.related:
             return 0.0, ()
         # The evidence for a claim cannot also be against it. Only a rival can make it conflict.
-        denied = sum(_denial(answers[pair]) for pair in self.pairs()) / 2
+        denied = self.signals(answers).contradiction
         found = [(min(denied, 1 - support), self.readings.close.passages)]
         for rival in self._rivals(answers):
             premise, hypothesis = self._pair(rival)
@@ -118,7 +133,9 @@ def _in_order(groups: Iterable[Sequence[Passage]]) -> tuple[Passage, ...]:
 
 
 def _denial(prediction: Prediction) -> float:
-    return prediction.probabilities["contradiction"]
+    """A model with no such class is taken to split its doubt evenly."""
+    doubt = 1 / (1 + entailment_odds(prediction))
+    return prediction.probabilities.get("contradiction", doubt / 2)
 
 
 def _verdict(support: float, contradiction: float | None, threshold: float) -> str:
