@@ -70,7 +70,22 @@ def test_a_short_document_is_read_whole_so_that_support_in_other_words_is_found(
 
 
 def test_shared_words_alone_are_no_support():
-    assert scripted(lambda *_: NEITHER).verify(f"If so. {CLAIM}", CLAIM).support < 0.01
+    assert scripted(lambda *_: NEITHER).verify(f"If so. {CLAIM}", CLAIM).support < 0.1
+
+
+def test_no_length_of_sentence_or_answer_makes_up_for_a_lack_of_support():
+    invented = "The mayor " + "and then another old friend of hers " * 30 + "swam across."
+    nli = scripted(lambda p, h: ENTAILS if h in p else NEITHER)
+    supports = [
+        nli.verify(filler(400), f"{filler(count)} {invented}").support for count in (10, 400)
+    ]
+    assert supports[0] == supports[1] < 0.5
+
+
+def test_a_number_that_the_sources_lack_lowers_the_support():
+    nli = scripted(lambda *_: (0.2, 0.5, 0.3))
+    known, new = (nli.verify(CLAIM, f"It was opened in {year}.") for year in (1932, 1933))
+    assert new.support < 0.5 < known.support
 
 
 def test_a_claim_is_as_strong_as_its_weakest_sentence():

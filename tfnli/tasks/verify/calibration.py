@@ -1,7 +1,8 @@
 """From what the model says of a sentence to the probability that its sources support it.
 
-A model's own probability is too strict with a long, reworded sentence, and an answer's weakest
-sentence is the weaker the more sentences there are. One logistic formula corrects both.
+A model's own probability is too strict with a long, reworded sentence, and too lenient with one
+that splices passages or brings a number of its own. And an answer's weakest sentence is the weaker
+the more sentences there are. One logistic formula corrects for these.
 """
 
 import math
@@ -10,6 +11,7 @@ from typing import NamedTuple
 # Past these, length earns nothing more, so that a false sentence cannot hide in a long answer.
 _FEW_WORDS, _MANY_WORDS = 10, 40
 _MANY_CLAIMS = 8
+_MANY_PIECES = 3
 
 
 class Signals(NamedTuple):
@@ -19,22 +21,31 @@ class Signals(NamedTuple):
         entailment: the mean log-odds of entailment, over the close and the wide reading.
         disagreement: how far apart the two log-odds are. Either reading may lack the evidence.
         contradiction: the mean probability of contradiction.
-        unseen: the share of the sentence's terms that the sources never use.
-        length: see `length`.
-        company: see `company`.
+        new_number: 1 if the sentence has a number that the sources lack.
+        rewording, pieces, company: see the functions of those names.
     """
 
     entailment: float
     disagreement: float
     contradiction: float
-    unseen: float
-    length: float
+    new_number: float
+    rewording: float
+    pieces: float
     company: float
     constant: float = 1.0
 
 
 # Printed by benchmarks/verification_fit.py, for `robust`.
-WEIGHTS = Signals(0.63, 0.2, -3.11, -0.56, 0.67, 0.55, 0.65)
+WEIGHTS = Signals(
+    entailment=0.71,
+    disagreement=0.12,
+    contradiction=-2.41,
+    new_number=-1.71,
+    rewording=1.43,
+    pieces=-0.91,
+    company=0.62,
+    constant=1.01,
+)
 
 
 def support(signals: Signals) -> float:
@@ -43,9 +54,14 @@ def support(signals: Signals) -> float:
     return 1 / (1 + math.exp(-logit))
 
 
-def length(words: int) -> float:
-    """The signal for a sentence of so many words: 0 for a short one."""
-    return math.log(min(max(words, _FEW_WORDS), _MANY_WORDS) / _FEW_WORDS)
+def rewording(words: int, reworded_share: float) -> float:
+    """The signal for a sentence of so many words: 0 for a short one, or a copied one."""
+    return reworded_share * math.log(min(max(words, _FEW_WORDS), _MANY_WORDS) / _FEW_WORDS)
+
+
+def pieces(passages: int) -> float:
+    """The signal for a sentence whose words are spread over so many passages: 0 for one."""
+    return math.log(min(passages, _MANY_PIECES))
 
 
 def company(claims: int) -> float:

@@ -48,14 +48,16 @@ class Readings:
         wide: those, with the next best and their neighbours.
         rivals: statements that may correct the best one, each to be read alone.
         related: whether the sources speak of the claim's subject at all.
-        unseen: the share of the claim's own terms that the sources never use.
+        reworded: the share of the claim's runs of three words that the sources lack.
+        new_number: whether the claim has a number that the sources lack.
     """
 
     close: Reading
     wide: Reading
     rivals: tuple[Reading, ...]
     related: bool
-    unseen: float
+    reworded: float
+    new_number: bool
 
 
 class Sources:
@@ -101,7 +103,8 @@ class Sources:
             self._reading(wide, shown),
             tuple(self._reading([n], [n]) for n in rivals),
             any(self.index.relatedness(x, n) >= _RELATED for n in order for x in (own, wanted)),
-            self.index.unseen(own) / max(len(own), 1),
+            self.index.reworded_share(claim.own),
+            self.index.unseen(frozenset(term for term in own if term[0].isdigit())) > 0,
         )
 
     def _weights(self, wanted: frozenset[str], hints: str) -> dict[str, float]:

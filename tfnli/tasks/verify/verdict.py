@@ -67,8 +67,9 @@ class Check:
             entailment=(close + wide) / 2,
             disagreement=abs(close - wide),
             contradiction=sum(_denial(answers[pair]) for pair in self.pairs()) / 2,
-            unseen=self.readings.unseen,
-            length=calibration.length(len(words(self.claim.own))),
+            new_number=self.readings.new_number,
+            rewording=calibration.rewording(len(words(self.claim.own)), self.readings.reworded),
+            pieces=calibration.pieces(len(self.readings.close.passages)),
             company=calibration.company(self.company),
         )
 
