@@ -23,6 +23,7 @@ from sklearn.metrics import roc_auc_score
 import tfnli
 from tfnli.prediction import Prediction
 from tfnli.tasks.verify import Verifying
+from tfnli.tasks.verify.sources import read_statements
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.fixtures.answers import read_answers
@@ -41,11 +42,11 @@ PUBLIC = {
 }
 # The most true claims, and the most false ones, from each task or domain.
 SAMPLES = {
-    "small": {"RAGTruth": 3, "SummEdits": 3, "QAGS": 24, "WiCE": 12},
-    "reduced": {"RAGTruth": 16, "SummEdits": 12, "QAGS": 96, "WiCE": 32},
+    "small": {"RAGTruth": 3, "SummEdits": 3, "QAGS": 24, "WiCE": 12, "planted": 3},
+    "reduced": {"RAGTruth": 16, "SummEdits": 12, "QAGS": 96, "WiCE": 32, "planted": 16},
     "all": dict.fromkeys(PUBLIC),
 }
-SETS = ["cases", *PUBLIC]
+SETS = ["cases", *PUBLIC, "planted"]
 
 
 class CachedModel(Verifying):
@@ -85,6 +86,8 @@ def draw(data, name, part, most):
     if name == "cases":
         rows = read_answers() if part == "tuning" else read_rows(data / "cases/answers.jsonl")
         return [row | {"group": ""} for row in rows]
+    if name == "planted":
+        return planted([row for row in draw(data, "RAGTruth", part, most) if row["supported"]])
     rows, strata = read_rows(data / PUBLIC[name]), defaultdict(list)
     random.Random(0).shuffle(rows)
     for row in rows:
@@ -92,6 +95,16 @@ def draw(data, name, part, most):
             group = row.get("source", name)
             strata[group, row["supported"]].append({"question": None} | row | {"group": group})
     return [row for key in sorted(strata) for row in strata[key][:most]]
+
+
+def planted(rows):
+    """Each true answer, and the same with the longest sentence of another one added at its end."""
+    false = []
+    for row, other in zip(rows, rows[1:] + rows[:1], strict=True):
+        sentence = max((each.text for each in read_statements(other["claim"])), key=len)
+        if row["document"] != other["document"]:
+            false.append(row | {"claim": f"{row['claim']}\n\n{sentence}", "supported": False})
+    return rows + false
 
 
 def figures(rows, scores, passed):

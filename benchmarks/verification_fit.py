@@ -7,6 +7,7 @@ do true and false answers. With the cache of verification.py, this takes no mode
 """
 
 import argparse
+import dataclasses
 import random
 from collections import Counter
 from pathlib import Path
@@ -22,12 +23,12 @@ IMPORTANCE = {"cases": 2}
 JOINED = 8
 
 
-def with_signals(model, rows):
-    """The rows that assert something, each with the signals of its sentences."""
+def with_checks(model, rows):
+    """The rows that assert something, each with the checks of its sentences."""
     model.verify_many(rows, show_progress=True)
     for row, checks in zip(rows, plan(labelled_claims(rows)), strict=True):
-        if signals := [check.signals(model.answers) for check in checks if check.readings]:
-            yield row | {"signals": signals}
+        if claims := [check for check in checks if check.readings]:
+            yield row | {"checks": claims}
 
 
 def joined(rows):
@@ -35,18 +36,17 @@ def joined(rows):
     chance, true = random.Random(0), [row for row in rows if row["supported"]]
     for row in rows:
         parts = [row, *chance.sample(true, JOINED - 1)]
-        signals = [each for part in parts for each in part["signals"]]
-        company = calibration.company(len(signals))
-        yield row | {"signals": [each._replace(company=company) for each in signals]}
+        checks = [each for part in parts for each in part["checks"]]
+        yield row | {"checks": [dataclasses.replace(each, company=len(checks)) for each in checks]}
 
 
 class Answers:
     """One set as arrays."""
 
-    def __init__(self, rows):
+    def __init__(self, rows, answers):
         self.rows = rows
-        self._signals = np.array([each for row in rows for each in row["signals"]])
-        self._starts = np.cumsum([0] + [len(row["signals"]) for row in rows[:-1]])
+        self._signals = np.array([each.signals(answers) for row in rows for each in row["checks"]])
+        self._starts = np.cumsum([0] + [len(row["checks"]) for row in rows[:-1]])
         self._signs = np.array([1 if row["supported"] else -1 for row in rows])
         strata = [(row["group"], row["supported"]) for row in rows]
         counts = Counter(strata)
@@ -69,8 +69,8 @@ def main():
     model, sets = CachedModel(arguments.model, arguments.cache), {}
     for name in SETS:
         rows = draw(arguments.data, name, "tuning", SAMPLES["reduced"].get(name))
-        sets[name] = Answers(list(with_signals(model, rows)))
-    sets["joined cases"] = Answers(list(joined(sets["cases"].rows)))
+        sets[name] = Answers(list(with_checks(model, rows)), model.answers)
+    sets["joined cases"] = Answers(list(joined(sets["cases"].rows)), model.answers)
 
     def loss(weights):
         return sum(IMPORTANCE.get(name, 1) * each.loss(weights) for name, each in sets.items())

@@ -22,7 +22,9 @@ class Signals(NamedTuple):
         disagreement: how far apart the two log-odds are. Either reading may lack the evidence.
         contradiction: the mean probability of contradiction.
         new_number: 1 if the sentence has a number that the sources lack.
-        rewording, pieces, company: see the functions of those names.
+        pieces: see `pieces`.
+        rewording, company: see the functions of those names. Each is multiplied by the share of
+            the sentence's terms that the evidence has, so an invented sentence gains nothing.
     """
 
     entailment: float
@@ -37,14 +39,14 @@ class Signals(NamedTuple):
 
 # Printed by benchmarks/verification_fit.py, for `robust`.
 WEIGHTS = Signals(
-    entailment=0.71,
-    disagreement=0.12,
-    contradiction=-2.41,
-    new_number=-1.71,
-    rewording=1.43,
-    pieces=-0.91,
-    company=0.62,
-    constant=1.01,
+    entailment=0.62,
+    disagreement=0.1,
+    contradiction=-3.3,
+    new_number=-1.67,
+    rewording=2.3,
+    pieces=-0.68,
+    company=1.07,
+    constant=1.06,
 )
 
 

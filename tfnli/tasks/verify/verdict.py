@@ -9,7 +9,7 @@ from tfnli.tasks.odds import entailment_odds
 from tfnli.tasks.verify import calibration
 from tfnli.tasks.verify.claims import Claim
 from tfnli.tasks.verify.evidence import Reading, Readings
-from tfnli.tasks.verify.relevance import words
+from tfnli.tasks.verify.relevance import terms, words
 from tfnli.tasks.verify.results import Evidence, Passage, SentenceVerification, Verification
 
 Pair = tuple[str, str]
@@ -63,14 +63,17 @@ class Check:
         """What its support is made of. The sentence must have readings."""
         assert self.readings
         close, wide = self._log_odds(answers)
+        own = terms(self.claim.own)
+        found = 1 - len(own - terms(self.readings.wide.premise)) / max(len(own), 1)
+        rewording = calibration.rewording(len(words(self.claim.own)), self.readings.reworded)
         return calibration.Signals(
             entailment=(close + wide) / 2,
             disagreement=abs(close - wide),
             contradiction=sum(_denial(answers[pair]) for pair in self.pairs()) / 2,
             new_number=self.readings.new_number,
-            rewording=calibration.rewording(len(words(self.claim.own)), self.readings.reworded),
+            rewording=found * rewording,
             pieces=calibration.pieces(len(self.readings.close.passages)),
-            company=calibration.company(self.company),
+            company=found * calibration.company(self.company),
         )
 
     def _support(self, answers: Answers) -> tuple[float, tuple[Passage, ...]]:
