@@ -22,7 +22,7 @@ ROWS = 10
 COMMANDS = {"predict": [], "verify": [], "classify": ["--labels=rain,snow"]}
 # A command with the scripted model, which stands still at row 6 if it is told to.
 PROGRAM = """
-import os, time, tfnli
+import os, signal, time, tfnli
 from tests.tasks.scripted import NEITHER, scripted
 from tfnli.cli.main import main
 from tfnli.tasks import rows
@@ -33,6 +33,7 @@ def judge(premise, hypothesis):
         time.sleep(600)
     return NEITHER
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 rows._PAIRS_AT_ONCE = 4
 tfnli.load = lambda *arguments, **options: scripted(judge)
 main()
@@ -187,7 +188,7 @@ def test_a_row_from_a_pipe_is_answered_before_the_next_is_sent(arguments, header
                 assert f"Day {number}.".encode() in next_line(process)
         finally:
             process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read()) == (130, b"")
+        assert (process.wait(120), process.stderr.read()) == (130, b"")
 
 
 def test_rows_that_come_quickly_fill_whole_batches_and_a_fault_comes_after_them(monkeypatch):
