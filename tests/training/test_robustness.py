@@ -67,7 +67,7 @@ def test_lora_trains_adapters_only_and_merging_them_changes_no_answer(folders, m
 def test_every_weight_is_read_even_if_it_gets_the_id_of_a_merged_adapter(
     folders, monkeypatch, name
 ):
-    ids, build = weakref.WeakValueDictionary(), files.Model
+    ids, build = weakref.WeakValueDictionary(), files.ComposedClassifier
 
     def lowest_free_id(value):
         own = [number for number, holder in ids.items() if holder is value]
@@ -80,7 +80,7 @@ def test_every_weight_is_read_even_if_it_gets_the_id_of_a_merged_adapter(
         return build(*arguments)
 
     monkeypatch.setattr(files, "id", lowest_free_id, raising=False)
-    monkeypatch.setattr(files, "Model", collect_and_build)
+    monkeypatch.setattr(files, "ComposedClassifier", collect_and_build)
     model = load_model(folders / name)
     saved = load_file(
         folders / name / (files.BEST_FILE if name == "run" else "weights.safetensors")

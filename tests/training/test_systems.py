@@ -147,15 +147,15 @@ def test_late_fusion_gets_each_sentences_own_parser_state():
 
 def test_a_first_piece_classifier_over_word_vectors_pools_the_words(vectors_file, caplog):
     model = new_model(load_encoder(f"vectors:{vectors_file}"), Architecture(), ["yes", "no"])
-    assert model.config.architecture.pooling == "max" and "--pooling=max" in caplog.text
+    assert model.config.architecture.pooling == "max" and "pooling='max'" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("choices", "options", "message"),
     [
         ({"matcher": "esim", "pooling": "cls"}, {}, "never reads the words"),
-        ({"hex": True}, {}, "--classifier_dim"),
-        ({"parser_states": True}, {"parser": "spacy:en_core_web_sm"}, "--parser=builtin"),
+        ({"hex": True}, {}, "give classifier_dim=300"),
+        ({"parser_states": True}, {"parser": "spacy:en_core_web_sm"}, "Use parser='builtin'"),
         ({}, {"lora_rank": 2}, "needs a transformer"),
     ],
 )

@@ -17,7 +17,7 @@ from tfnli.models.composed import ComposedClassifier
 from tfnli.models.config import ModelConfig
 from tfnli.models.locate import MODEL_FILE
 from tfnli.storage import read_json, staged, write_json
-from tfnli.text.graph_parser import SHIPPED_WEIGHTS
+from tfnli.text.graph_parser import SHIPPED_WEIGHTS, read_settings
 from tfnli.text.vocabulary import Vocabulary
 
 VOCABULARY_FILE = "vocabulary.json"
@@ -120,6 +120,7 @@ def _read_composed(
         ) from None
     encoder = Encoder(build_backbone(config.backbone), vocabulary)
     parser_file = folder / PARSER_FILE if config.parser else SHIPPED_WEIGHTS
+    read_settings(parser_file)  # it is built on first use, but a damaged one is refused now
     return assemble(config, encoder, path, parser_file, keep_adapters=keep_adapters)
 
 
