@@ -31,8 +31,9 @@ PLAIN = "hf://MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 BART = "hf://facebook/bart-large-mnli"
 ENCODER = "hf://sentence-transformers/all-MiniLM-L6-v2"
 OUT_OF_SCOPE = "out of scope"
+CLINC_SHARES = (4500, 1000)  # its test rows, in and out of scope
 SHOTS = 8
-NONE_THRESHOLDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+NONE_THRESHOLDS = (0.1, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 DESCRIPTIONS = {
     "billing": "charges, invoices, receipts and ways to pay",
     "shipping": "the delivery of an order, or a late or lost parcel",
@@ -127,8 +128,8 @@ def none_table(nli, inside, outside):
     for threshold in NONE_THRESHOLDS:
         options = {"labels": labels, "none_label": OUT_OF_SCOPE, "none_threshold": threshold}
         shares = [100 * nli.evaluate(rows, **options)["accuracy"] for rows in (inside, outside)]
-        table.append([str(threshold), *shares, np.mean(shares)])
-    return tabulate(table, ["none_threshold", "in scope", "out of scope", "mean"], floatfmt=".3g")
+        table.append([str(threshold), *shares, np.average(shares, weights=CLINC_SHARES)])
+    return tabulate(table, ["none_threshold", "in scope", "out of scope", "both"], floatfmt=".3g")
 
 
 def main():

@@ -19,4 +19,5 @@ def test_the_api_reference_names_every_method_and_nothing_that_is_gone():
     modules = re.findall(r"(?m)^\| \[`(tfnli\.\w+)`\]\S+ \| (.*)", page)
     assert modules
     for module, names in modules:
-        assert set(re.findall(r"`(\w+)`", names)) <= set(dir(importlib.import_module(module)))
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(importlib.import_module(module), name), (module, name)

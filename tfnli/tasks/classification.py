@@ -14,7 +14,7 @@ from tfnli.prediction import Prediction
 from tfnli.tasks.odds import entailment_odds
 
 DEFAULT_TEMPLATE = "This text is about {}."
-DEFAULT_NONE_THRESHOLD = 0.1  # benchmarks/classification.py chooses it, on CLINC's training rows
+DEFAULT_NONE_THRESHOLD = 0.6  # benchmarks/classification.py chooses it, on CLINC's training rows
 
 # Names; names with their descriptions; "a,b,c"; or a .json file that holds either of the first two.
 Labels = Sequence[str] | Mapping[str, str] | Path
