@@ -1,6 +1,6 @@
 """Train heads without a family of constructions, and score them on that family.
 
-    python -m benchmarks.fair_test --data=$DATA --page=docs/layers.md
+    python -m benchmarks.fair_test --data=$DATA --page=docs/fair_test.md
 
 Cells that --results already holds are skipped, so a killed run resumes. Name a new file to run them
 all. $DATA holds mnli/train.jsonl.gz, snli/train.jsonl.gz, mnli/dev_matched.jsonl.gz and
