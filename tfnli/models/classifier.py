@@ -243,6 +243,13 @@ class NLIClassifier(keras.Model):
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         return super().compute_metrics(x, self._classes.resolve(y, y_pred), y_pred, sample_weight)
 
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        # Keras builds from the mean of the replicas' batches, which fails if their sizes differ.
+        if iterator is not None and self._distribute_strategy is not None:
+            _, _, batches = next(iter(iterator))
+            data_batch = self.distribute_strategy.experimental_local_results(next(batches))[0]
+        super()._maybe_symbolic_build(data_batch=data_batch)
+
     def _batches(self, data: Any, batch_size: int | None, **options: Any) -> Any:
         refuse_forked_process()
         return feeding.batches(data, self.features, self._classes, batch_size, **options)
