@@ -1,6 +1,7 @@
 """The notebooks run from top to bottom, at a size that is set after their `parameters` cell."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -32,18 +33,22 @@ def execute(tmp_path, monkeypatch):
     return execute
 
 
-def test_the_notebooks_hold_no_outputs_and_install_in_one_way():
+def test_the_notebooks_hold_a_whole_clean_run_and_install_in_one_way():
     notebooks = [nbformat.read(path, 4) for path in FOLDER.glob("*.ipynb")]
     code = [[cell for cell in n.cells if cell.cell_type == "code"] for n in notebooks]
     assert len(code) == 3 and len({cells[0].source for cells in code}) == 1
-    assert not any(cell.outputs or cell.execution_count for cells in code for cell in cells)
+    for cells in code:
+        assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+        outputs = [output for cell in cells for output in cell.outputs]
+        assert outputs and all(output.output_type != "error" for output in outputs)
+        assert not re.search(r"/(?:home|root|tmp|work|Users)/", str(outputs))
 
 
 @pytest.mark.external
 def test_predict_explain_verify(execute):
     shown = execute("1_predict_explain_verify")
-    assert 'class="alpha"' in shown and "Classification(label='sport'" in shown
-    assert "conflicting: The bridge has four lanes." in shown
+    assert "importance" in shown and "Classification(label='sport'" in shown
+    assert "['no_claim', 'supported', 'contradicted']" in shown
 
 
 @pytest.mark.external
