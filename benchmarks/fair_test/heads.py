@@ -43,7 +43,8 @@ def overlap(x: Inputs) -> Tensor:
 
 def agreement(x: Inputs) -> Tensor:
     """The control, with `arc_agreement`'s six flags in place of its one."""
-    return _with_flags(keras.layers.Lambda(lambda arcs: compare_arcs(*arcs)[0])(_arcs(x)), x)
+    flags = keras.layers.Lambda(lambda arcs: compare_arcs(*arcs)[0], output_shape=(None, 6))
+    return _with_flags(flags(_arcs(x)), x)
 
 
 def gate(x: Inputs) -> Tensor:
