@@ -4,7 +4,8 @@ import pytest
 from benchmarks.fair_test import running
 from benchmarks.fair_test.arc_penalty import ArcPenalty
 from benchmarks.fair_test.fitting import Fitter
-from benchmarks.fair_test.grid import FAMILIES, Cell
+from benchmarks.fair_test.grid import FAMILIES, SYSTEMS, TRIALS, Cell
+from benchmarks.fair_test.heads import build_head
 from benchmarks.fair_test.report import interval
 from benchmarks.fair_test.results import read_results
 from benchmarks.fair_test.states import STATE_DIM, shuffle_parses
@@ -43,6 +44,12 @@ def test_only_an_arc_that_the_premise_lacks_is_penalised():
     assert not layer(*PARSES.values()).numpy().any()
     layer.price.assign(1.0)
     assert layer(*PARSES.values()).numpy().tolist() == [0, -5]  # 10 σ(0)
+
+
+@pytest.mark.parametrize("name", sorted({x.head for x in (SYSTEMS | TRIALS).values()}))
+def test_the_heads_that_are_compared_have_about_the_same_size(name):
+    weights = build_head(name).count_params()
+    assert weights <= 1 if name in ("nothing", "threshold") else 7500 < weights < 9000
 
 
 def test_an_interval_covers_the_spread_of_the_pairs_and_of_the_seeds():

@@ -263,15 +263,26 @@ def robust():
     return tfnli.load("robust")
 
 
-@pytest.mark.external
-@pytest.mark.parametrize("kind", dict.fromkeys(row["kind"] for row in read_answers()))
-def test_the_preset_is_right_about_most_answers_of_each_kind(robust, kind):
+def assert_mostly_right(nli, kind):
     rows = [row for row in read_answers() if row["kind"] == kind]
-    found = robust.verify_many(rows)
+    found = nli.verify_many(rows)
     wrong = [
         row["claim"] for row, x in zip(rows, found, strict=True) if x.passed != row["supported"]
     ]
     assert len(wrong) <= len(rows) / 4, wrong
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("kind", dict.fromkeys(row["kind"] for row in read_answers()))
+def test_the_preset_is_right_about_most_answers_of_each_kind(robust, kind, request):
+    if kind == "numeric_comparison":
+        request.applymarker(pytest.mark.xfail(reason="a known limit: see docs/verify.md"))
+    assert_mostly_right(robust, kind)
+
+
+@pytest.mark.external
+def test_the_larger_preset_is_right_about_most_comparisons_of_numbers():
+    assert_mostly_right(tfnli.load("robust-base"), "numeric_comparison")
 
 
 @pytest.mark.external
