@@ -5,6 +5,7 @@ import json
 import shutil
 import socket
 
+import pandas as pd
 import pytest
 
 from tests.training.runs import assert_same_checkpoint, metrics, start, train, wait_for
@@ -85,7 +86,10 @@ def test_every_kind_of_source_trains_under_a_strategy(strategy, tmp_path, monkey
     )
     files = [str(tmp_path / f"pairs.{kind}") for kind in ("csv", "jsonl", "parquet", "xlsx")]
     for path in files:
-        write_rows(rows, path)
+        if path.endswith(".parquet"):
+            pd.DataFrame(rows).to_parquet(path)
+        else:
+            write_rows(rows, path)
     sources = ",".join([*files, "tfds:own_pairs:train", "-"])
     flags = f"--more_train_data={sources}", "--eval_data=tfds:own_pairs:train", "--max_steps=2"
     flags += ("--num_cpu_replicas=2",) * (strategy == "replicas")

@@ -39,6 +39,8 @@ class Devices:
                 f"{named('num_cpu_replicas')} is for one process. Leave it out, or TF_CONFIG."
             )
         _grow_gpu_memory()
+        if not os.environ.get("TF_CONFIG", "{}").strip():
+            del os.environ["TF_CONFIG"]  # blank means unset, but MirroredStrategy reads it as JSON
         if worker.count > 1:
             logger.info("worker %d of %d is waiting for the others", worker.index + 1, worker.count)
             self.strategy = _on_workers(on_gpu)
