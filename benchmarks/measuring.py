@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-MODEL = "cross-encoder/nli-deberta-v3-xsmall"  # the backbone of `robust`
+MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH_SIZE = 32
 MAX_LENGTH = 128  # in training

@@ -18,7 +18,7 @@ COMMIT = "c" * 40
 class Hub:
     def __init__(self):
         self.files = {path.name: path.read_bytes() for path in (SAVED / "deberta-spm").iterdir()}
-        self.gated, self.requested = False, []
+        self.gated, self.requested, self.indexed = False, [], COMMIT
 
     def configure(self, **changes):
         config = json.loads(self.files["config.json"]) | changes
@@ -29,6 +29,8 @@ class Hub:
         name = path.rpartition("/")[2]
         self.requested.append(name)
         if "/tree/" in path:
+            if name != COMMIT:
+                return httpx2.Response(404)
             entries = [
                 {
                     "type": "file",
@@ -40,9 +42,11 @@ class Hub:
             ]
             return httpx2.Response(200, json=entries)
         if path.startswith("/api/models/"):
-            return httpx2.Response(200, json={"id": "some/model", "sha": COMMIT})
+            return httpx2.Response(200, json={"id": "some/model", "sha": self.indexed})
         if self.gated:
             return httpx2.Response(401, headers={"X-Error-Code": "GatedRepo"})
+        if name not in self.files:
+            return httpx2.Response(404, headers={"X-Error-Code": "EntryNotFound"})
         headers = {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha1(self.files[name]).hexdigest()}
         return httpx2.Response(200, headers=headers, content=self.files[name])
 
@@ -64,6 +68,18 @@ def test_a_commit_that_is_here_needs_no_network(played):
     assert {path.name: path.read_bytes() for path in hub.model_files(folder)} == played.files
     played.requested.clear()
     assert hub.download(f"hf://some/model@{COMMIT}") == folder and not played.requested
+
+
+def test_a_mirror_whose_index_names_another_commit_still_serves(played):
+    played.indexed = "d" * 40
+    assert hub.download("hf://some/model").name == COMMIT
+
+
+def test_a_model_that_is_here_loads_by_name_offline(played, monkeypatch):
+    folder = hub.download("hf://some/model")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    huggingface_hub.set_client_factory(default_client_factory)  # which then sends nothing
+    assert hub.download("hf://some/model") == folder
 
 
 def test_beside_a_tokenizer_json_the_sentencepiece_model_is_neither_fetched_nor_hashed(played):
@@ -104,6 +120,6 @@ def test_an_unreachable_hub_is_a_message(monkeypatch):
     def refuse(*_, **__):
         raise ConnectionError("connection refused")
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     with pytest.raises(UserError, match=r"cannot get hf://some/model .* connection refused"):
         hub.download("hf://some/model")

@@ -1,8 +1,9 @@
 """Fetch a Hugging Face checkpoint, the small files first. Importable without TensorFlow."""
 
+import contextlib
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ def weight_files(folder: Path, name: str | None = None) -> list[Path]:
     """The safetensors files in `folder`, which holds the hub's model `name` if that is given."""
     if files := sorted(folder.glob(_WEIGHTS[0])):
         return files
-    source = name.removeprefix(PREFIX).partition("@")[0] if name else str(folder)
+    source = _repository(name) if name else str(folder)
     raise UserError(
         f"{name or folder} has no model.safetensors. Pickled weights (.bin) are not read, since "
         "they can run code. If you trust them, convert them with transformers, and give the new "
@@ -51,9 +52,7 @@ def download(name: str, *, classifier: bool = False, weights: bool = True) -> Pa
         weights: without them, only the config and the tokenizer are fetched.
     """
     logger.info("loading %s", name)
-    folder = _fetch(name, name.partition("@")[2] or None, [])
-    if not (folder / _CONFIG).exists():
-        raise UserError(f"{name} has no {_CONFIG}. Choose a checkpoint that transformers saved.")
+    folder = _fetch_config(name)
     config = read_json(folder / _CONFIG)
     if "class_name" in config:  # a keras-nlp preset, which fetches its own files
         return folder
@@ -87,9 +86,21 @@ def _is_bare(config: dict[str, Any]) -> bool:
     return bool(classes) and not (classifies or has_labels)
 
 
-def _fetch(name: str, revision: str | None, patterns: Sequence[str]) -> Path:
+def _repository(name: str) -> str:
+    return name.removeprefix(PREFIX).partition("@")[0]
+
+
+def _fetch_config(name: str) -> Path:
+    """The folder of the commit that serves the config. A mirror's index may name another one."""
+    from huggingface_hub import hf_hub_download
+
+    with _explained(name):
+        revision = name.partition("@")[2] or None
+        return Path(hf_hub_download(_repository(name), _CONFIG, revision=revision)).parent
+
+
+def _fetch(name: str, commit: str, patterns: Sequence[str]) -> None:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import GatedRepoError
     from huggingface_hub.utils import tqdm
 
     class SlowOnly(tqdm):
@@ -98,23 +109,33 @@ def _fetch(name: str, revision: str | None, patterns: Sequence[str]) -> Path:
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **(options | {"delay": 2, "leave": False}))
 
-    repository = name.removeprefix(PREFIX).partition("@")[0]
     # With the config always among them, the client never warns that no file matches.
     wanted = [_CONFIG, *patterns]
-    try:
-        return Path(
-            snapshot_download(
-                repository, revision=revision, allow_patterns=wanted, tqdm_class=SlowOnly
-            )
+    with _explained(name):
+        snapshot_download(
+            _repository(name), revision=commit, allow_patterns=wanted, tqdm_class=SlowOnly
         )
+
+
+@contextlib.contextmanager
+def _explained(name: str) -> Iterator[None]:
+    from huggingface_hub.errors import EntryNotFoundError, GatedRepoError, LocalEntryNotFoundError
+
+    try:
+        yield
     except GatedRepoError:
         raise UserError(
-            f"{name} is gated. Accept its terms at https://huggingface.co/{repository}, then log "
-            "in with `hf auth login`, or set HF_TOKEN to a token of that account."
+            f"{name} is gated. Accept its terms at https://huggingface.co/{_repository(name)}, "
+            "then log in with `hf auth login`, or set HF_TOKEN to a token of that account."
         ) from None
     # The client lets its HTTP library's own exceptions through, and has changed that library.
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
+            raise UserError(
+                f"{name} has no {_CONFIG}. Choose a checkpoint that transformers saved."
+            ) from None
+        reason = error.__cause__ or error
+        cause = (str(reason).strip() or type(reason).__name__).splitlines()[0]
         raise UserError(
             f"cannot get {name} from huggingface.co: {cause}\n"
             "Check the name (hf://ORG/NAME) and the network, or give a local folder. "
