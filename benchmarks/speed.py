@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from measuring import (
     BATCH_SIZE,
     ENCODER,
@@ -31,12 +32,21 @@ from tfnli.data import read_labelled
 from tfnli.runtime import import_tensorflow
 
 TFNLI = [sys.executable, "-c", "from tfnli.cli.main import main; main()"]
-ROWS = ("help", "first_answer", "preset", "layers", "predict", "saved_model", "train", "deberta")
+ROWS = (
+    *("help", "first_answer", "preset", "bfloat16", "layers"),
+    *("predict", "saved_model", "train", "deberta"),
+)
 SMALL, BASE = "cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 
 def agreement(labels, others):
     return sum(a == b for a, b in zip(labels, others, strict=True)) / len(labels)
+
+
+def warm_answers(nli, pairs):
+    nli.predict_many(pairs[:BATCH_SIZE])
+    seconds, found = timed(lambda: nli.predict_many(pairs))
+    return seconds, np.array([list(each.probabilities.values()) for each in found])
 
 
 def against(ours, peer):
@@ -95,13 +105,32 @@ class Benchmark:
         """Warm, against a checkpoint with the same backbone."""
         path = self.write_pairs(self.options.warm_pairs // 2)
         pairs, nli = read(path), tfnli.load("robust")
-        nli.predict_many(pairs[:BATCH_SIZE])
-        seconds, _ = timed(lambda: nli.predict_many(pairs))
+        seconds, _ = warm_answers(nli, pairs)
         latency = median_latency(nli.predict_many, pairs)
         result = {"pairs": len(pairs), "seconds": seconds, "latency": latency}
         for name, peer in self.peer("both", path, SMALL).items():
             result[name] = against(result, peer)
         return result
+
+    def bfloat16(self):
+        """Each preset in bfloat16, against itself as `tfnli.load` gives it."""
+        import_tensorflow()
+        from tfnli.models import NLIClassifier
+
+        pairs, result = read(self.write_pairs(self.options.warm_pairs // 2)), {}
+        for name in ("robust", "robust-base"):
+            half = NLIClassifier.from_preset(name, dtype="mixed_bfloat16").predictor()
+            (seconds, found), (full_seconds, expected) = (
+                warm_answers(nli, pairs) for nli in (half, tfnli.load(name))
+            )
+            result[name] = {
+                "seconds": seconds,
+                "float32_seconds": full_seconds,
+                "ratio": full_seconds / seconds,
+                "same_labels": agreement(found.argmax(axis=1), expected.argmax(axis=1)),
+                "largest_difference": np.abs(found - expected).max(),
+            }
+        return {"pairs": len(pairs)} | result
 
     def saved_model(self):
         """Warm, through a v1 session and without XLA, as TF Serving runs it."""
