@@ -129,6 +129,7 @@ def test_a_network_with_adapters_saves_in_keras_own_format(name, fast_path, tmp_
     np.testing.assert_allclose(states_of(reloaded), states_of(network), atol=1e-6)
 
 
+@pytest.mark.external
 def test_bart_trains_with_the_gate_and_lora_and_exports(tmp_path):
     run, exports = tmp_path / "run", tmp_path / "exports"
     run_command(

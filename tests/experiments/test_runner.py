@@ -49,6 +49,7 @@ def experiment(tmp_path):
     return run
 
 
+@pytest.mark.external
 def test_a_stopped_cell_resumes_chooses_on_dev_and_is_then_skipped(
     experiment, tmp_path, monkeypatch
 ):

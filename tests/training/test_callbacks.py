@@ -62,6 +62,7 @@ def test_a_callback_stops_a_run_that_then_resumes_in_the_middle_of_an_epoch(tmp_
     assert tfnli.load(tmp_path / "best.keras").labels == recorder.model.labels
 
 
+@pytest.mark.external
 def test_a_users_own_network_trains_resumes_and_loads(tmp_path):
     preprocessor = PairPreprocessor.from_preset("tiny")
     x = preprocessor.inputs()

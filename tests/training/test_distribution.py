@@ -31,6 +31,7 @@ def two_workers():
     return [json.dumps({"cluster": cluster, "task": task}) for task in tasks]
 
 
+@pytest.mark.external
 def test_two_replicas_make_the_same_updates_as_one(without_dropout, tmp_path):
     # 22 pairs in sevens: uneven shares, and batches that are not full.
     flags = *without_dropout, "--gate", "--correspondence_layers=1", "--syntax_layers=1"

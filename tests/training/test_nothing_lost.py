@@ -25,6 +25,8 @@ import os, signal, sys
 from tfnli import weights
 from tfnli.cli.main import main
 
+pytestmark = pytest.mark.external  # slow
+
 write, checkpoints = weights.write_arrays, []
 
 def write_half(path, *rest):
@@ -98,7 +100,6 @@ def test_ctrl_c_saves_the_step_that_is_under_way(tmp_path, monkeypatch, request)
     assert "saved at step 1;" in result.err and metrics(tmp_path)["step"] == 1
 
 
-@pytest.mark.external
 def test_a_disk_that_fills_during_a_checkpoint_leaves_the_models_as_they_were(run):
     before = weights_in(run)
     with disk_full_after(len(before["last.safetensors"]) // 2):
@@ -107,7 +108,6 @@ def test_a_disk_that_fills_during_a_checkpoint_leaves_the_models_as_they_were(ru
     assert weights_in(run) == before and not list(run.glob(".staged-*"))
 
 
-@pytest.mark.external
 def test_a_disk_that_fills_between_checkpoints_ends_in_a_message(run, monkeypatch):
     """TensorBoard's writer is then the first to notice."""
     before, update = weights_in(run), Updater.update
@@ -124,7 +124,6 @@ def test_a_disk_that_fills_between_checkpoints_ends_in_a_message(run, monkeypatc
     assert f"cannot write in {run}:" in result.err and weights_in(run) == before
 
 
-@pytest.mark.external
 def test_a_disk_that_fills_during_an_export_publishes_nothing(unbroken, tmp_path):
     with disk_full_after(100_000):
         result = run_command("export", f"--model={unbroken}", f"--export_dir={tmp_path}", status=2)
@@ -161,7 +160,6 @@ def test_a_damaged_file_of_a_model_is_named(run, name):
     assert f"{name} is missing or damaged" in result.err and not result.out
 
 
-@pytest.mark.external
 def test_a_damaged_cache_of_states_is_computed_again(tmp_path, monkeypatch):
     monkeypatch.setenv("TFNLI_CACHE_DIR", str(tmp_path / "cache"))
     flags = "--freeze_backbone", "--max_steps=0"

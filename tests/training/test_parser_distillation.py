@@ -1,10 +1,13 @@
 import functools
 
+import pytest
+
 from tests.fixtures.commands import run_command
 from tfnli.text.graph_parser import GraphParser
 from tfnli.text.parser_network import ParserNetwork
 
 
+@pytest.mark.external
 def test_a_distilled_parser_learns_its_teachers_parses(tmp_path, monkeypatch):
     monkeypatch.setattr("tfnli.training.parser.distil._BUCKETS", (8,))
     monkeypatch.setattr("tfnli.training.parser.distil._WORDS_PER_BATCH", 8)

@@ -18,7 +18,9 @@ def unbroken(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.external)]
+)
 def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(unbroken, tmp_path, number):
     folder, log = tmp_path / "run", tmp_path / "log"
     process = start(folder, *FLAGS, "--checkpoint_steps=1", log=log)
@@ -50,6 +52,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_a_run_can_be_extended(tmp_pa
     assert metrics(tmp_path)["step"] == 2
 
 
+@pytest.mark.external
 def test_a_run_of_format_1_resumes_with_its_optimiser(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/format_1/run", tmp_path / "run")
     result = run_command(

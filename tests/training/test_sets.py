@@ -48,6 +48,7 @@ def test_pairs_claims_and_texts_train_together(tmp_path):
     ]
 
 
+@pytest.mark.external
 def test_a_run_on_labelled_texts_resumes_and_classifies_with_no_labels_given(tmp_path):
     data, folder = written(tmp_path / "texts.csv", TEXTS), tmp_path / "run"
     flags = f"--train_data={data}", f"--eval_data={data}", "--template=On {}."

@@ -72,6 +72,7 @@ def test_early_stopping_keeps_the_best_checkpoint_for_loading(checkpoints, tmp_p
     np.testing.assert_allclose(probabilities(folder), probabilities(start), atol=1e-6)
 
 
+@pytest.mark.external
 def test_a_frozen_backbones_states_are_computed_once_and_match_the_model(checkpoints, tmp_path):
     flags = [
         f"--encoder={checkpoints['roberta']}",
