@@ -23,6 +23,8 @@ class Signals(NamedTuple):
         contradiction: the mean probability of contradiction.
         new_number: 1 if the sentence has a number that the sources lack.
         pieces: see `pieces`.
+        splicing: that, times the share of the sentence that is copied. Phrases that are lifted from
+            several passages all sound right, whether or not they belong together.
         rewording, company: see the functions of those names. Each is multiplied by the share of
             the sentence's terms that the evidence has, so an invented sentence gains nothing.
     """
@@ -33,20 +35,22 @@ class Signals(NamedTuple):
     new_number: float
     rewording: float
     pieces: float
+    splicing: float
     company: float
     constant: float = 1.0
 
 
 # Printed by benchmarks/verification_fit.py, for `robust`.
 WEIGHTS = Signals(
-    entailment=0.62,
+    entailment=0.65,
     disagreement=0.1,
-    contradiction=-3.3,
-    new_number=-1.67,
-    rewording=2.3,
-    pieces=-0.68,
-    company=1.07,
-    constant=1.06,
+    contradiction=-3.31,
+    new_number=-1.7,
+    rewording=2.17,
+    pieces=-0.43,
+    splicing=-0.93,
+    company=1.09,
+    constant=1.08,
 )
 
 

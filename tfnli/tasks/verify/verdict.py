@@ -66,13 +66,15 @@ class Check:
         own = terms(self.claim.own)
         found = 1 - len(own - terms(self.readings.wide.premise)) / max(len(own), 1)
         rewording = calibration.rewording(len(words(self.claim.own)), self.readings.reworded)
+        pieces = calibration.pieces(len(self.readings.close.passages))
         return calibration.Signals(
             entailment=(close + wide) / 2,
             disagreement=abs(close - wide),
             contradiction=sum(_denial(answers[pair]) for pair in self.pairs()) / 2,
             new_number=self.readings.new_number,
             rewording=found * rewording,
-            pieces=calibration.pieces(len(self.readings.close.passages)),
+            pieces=pieces,
+            splicing=pieces * (1 - self.readings.reworded),
             company=found * calibration.company(self.company),
         )
 
