@@ -1,6 +1,7 @@
 """Process-wide state of TensorFlow and Keras, which belongs to the program that hosts tfnli."""
 
 import contextlib
+import gc
 import logging
 import os
 import shutil
@@ -29,7 +30,8 @@ def import_tensorflow() -> None:
     level = os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")
     # Some C++ libraries write before they read that variable, so hold the descriptor itself.
     stderr = _stderr_only_on_failure() if level == "3" else contextlib.nullcontext()
-    with _environment(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL=level), stderr, quiet():
+    environment = _environment(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL=level)
+    with environment, stderr, quiet(), _no_collection():
         import tensorflow  # noqa: F401
         import tensorflow_text  # noqa: F401  (registers the ops that exports use)
 
@@ -110,6 +112,18 @@ def _environment(**values: str) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """An import makes objects that stay, so looking for garbage among them only takes time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager

@@ -20,11 +20,12 @@ SAVED = Path(__file__).parents[1] / "fixtures/format_1_keras"
 PAIRS = [("The dam failed.", "It held.")]
 
 HOST = """
-import json, logging, os, sys
+import gc, json, logging, os, sys
 before = dict(os.environ)
 import tfnli.models
 assert "tensorflow" not in sys.modules
 tfnli.runtime.import_tensorflow()
+assert gc.isenabled()
 import keras
 keras.config.set_dtype_policy("mixed_bfloat16")
 folder, answers = sys.argv[1], {}

@@ -133,6 +133,9 @@ def test_bad_options_are_refused_at_once(options):
         Client(**options)
 
 
-def test_the_client_and_the_commands_help_need_no_tensorflow():
-    program = "import sys; sys.modules['tensorflow'] = None; import tfnli.serving, tfnli.cli.serve"
+def test_the_client_and_the_commands_help_need_no_tensorflow_or_spacy():
+    program = (
+        "import sys; sys.modules['tensorflow'] = sys.modules['spacy'] = None; "
+        "import tfnli.serving, tfnli.cli.serve, tfnli.cli.predict"
+    )
     subprocess.run([sys.executable, "-c", program], check=True)

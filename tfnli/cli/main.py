@@ -4,7 +4,9 @@ A command is a module with `define_flags(flags)` and `run(flags)`. It imports Te
 `run`, if at all, so that `--help` and mistakes in flags are answered at once.
 """
 
+import atexit
 import errno
+import gc
 import importlib
 import logging
 import os
@@ -42,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _log_to_stderr()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # take GPU memory as it is needed
+    if arguments is None:
+        atexit.register(gc.freeze)  # Python would spend a second taking TensorFlow's objects apart
     try:
         with spelling_options(as_flag):
             _dispatch(list(sys.argv[1:] if arguments is None else arguments))

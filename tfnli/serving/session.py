@@ -26,6 +26,9 @@ class SavedModelSession:
 
     `run` may be called from several threads.
 
+    Args:
+        optimize: whether TensorFlow rewrites the graph before it runs, as it does in the server.
+
     Attributes:
         signatures: each `SignatureDef` by its name.
         signature: that of `serving_default`.
@@ -35,9 +38,11 @@ class SavedModelSession:
             session.run(["A dog runs."], ["An animal moves."])["label"]  # [b"entailment"]
     """
 
-    def __init__(self, version_dir: Path) -> None:
+    def __init__(self, version_dir: Path, *, optimize: bool = True) -> None:
         refuse_forked_process()
-        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        config = tf.__internal__.eager_context.get_config()  # a copy, with the program's settings
+        config.graph_options.rewrite_options.disable_meta_optimizer |= not optimize
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
             self.signatures = self._load(version_dir)
             self.signature = self.signatures[SIGNATURE_NAME]

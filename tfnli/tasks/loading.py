@@ -35,11 +35,11 @@ def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predic
     graphs = GraphCache(source, model_labels)
     if graph := graphs.find():
         with contextlib.suppress(UserError):  # another process has just pruned it
-            return _from_export(graph)
+            return _from_export(graph, cached=True)
     model = load_model(source, model_labels=model_labels)
     if graph := graphs.add(model):  # run even now, so that every start gives the same answers
         with contextlib.suppress(UserError):
-            return _from_export(graph)
+            return _from_export(graph, cached=True)
     return predictor_of(model, fixed=True)
 
 
@@ -49,10 +49,11 @@ def predictor_of(model: "NLIClassifier", *, fixed: bool = False) -> Predictor:
     return _predictor(functions, functions.reading, model.describe())
 
 
-def _from_export(folder: Path) -> Predictor:
+def _from_export(folder: Path, *, cached: bool = False) -> Predictor:
     description = read_json(folder / EXPORT_FILE)
     check_format(description, folder / EXPORT_FILE)
-    functions = _Exported(folder.absolute())
+    # Rewriting a graph of our own networks takes seconds, and makes it no faster.
+    functions = _Exported(folder.absolute(), optimize=not cached)
     can_read = READING_SIGNATURE_NAME in functions.session.signatures
     return _predictor(functions, functions.reading if can_read else None, description)
 
@@ -102,15 +103,15 @@ class _InMemory:
 class _Exported:
     """An export's serving signature. It is pickled as its folder, and opened on first use."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, optimize: bool = True) -> None:
+        self._folder, self._optimize = folder, optimize
 
     @functools.cached_property
     def session(self) -> "SavedModelSession":
         import_tensorflow()
         from tfnli.serving.session import SavedModelSession
 
-        return SavedModelSession(self._folder)
+        return SavedModelSession(self._folder, optimize=self._optimize)
 
     def __call__(self, premises: np.ndarray, hypotheses: np.ndarray) -> Mapping[str, Any]:
         return self.session.run(premises, hypotheses)
@@ -119,4 +120,4 @@ class _Exported:
         return self.session.read
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Exported, (self._folder,)
+        return _Exported, (self._folder, self._optimize)

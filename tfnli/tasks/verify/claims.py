@@ -43,7 +43,7 @@ _INTRODUCES_STEPS = re.compile(
 )
 _NUMBERING = re.compile(r"(?i)^(?:step \d+ ?[:.–-]|\d{1,2}[.)]) +")
 _SOURCES = re.compile(r"(?i)(?:sources?|references?|citations?)(?: used)?\W*")
-_NO_TOPIC = terms(
+_NO_TOPIC = (
     "answer summary overview key main important points steps notes details information facts "
     "following conclusion brief quick short words question found need know guide list results"
 )
@@ -165,7 +165,7 @@ class _Reader:
             )
             return len(text.split()) > _MOST_TOPIC_WORDS and _has_verb(text) and not unfinished
         if len(self._statements) == 1 and self._question:  # a short answer, in large type
-            return bool(terms(text) - _NO_TOPIC)
+            return bool(terms(text) - terms(_NO_TOPIC))
         return (len(text.split()) > 2 and _has_verb(text)) or bool(
             re.match(r"\W?\d+\W? \w+$", text)
         )
@@ -209,7 +209,7 @@ class _Reader:
         said = asserted(_NUMBERING.sub("", heading.text))[0]
         if (subject := announced(said)) is not None:
             said = subject * bool(is_fragment or _NEGATED.search(subject))
-        own = terms(said) - _NO_TOPIC
+        own = terms(said) - terms(_NO_TOPIC)
         if said.endswith("?") or _YES_OR_NO.match(said):
             return ""
         if _NEGATED.search(said):
