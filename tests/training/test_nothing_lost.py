@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 import pytest
+import tensorflow as tf
 
 import tfnli
 from tests.fixtures.commands import run_command
@@ -18,14 +19,14 @@ from tfnli import training
 from tfnli.training import TrainingConfig
 from tfnli.training.update import Updater
 
+pytestmark = pytest.mark.external  # slow
+
 FLAGS = "--max_steps=6", "--checkpoint_steps=2", "--eval_data=sample:dev", "--max_eval_pairs=6"
 # `tfnli train`, killed when half of its second checkpoint is on the disk.
 KILLED_WHILE_WRITING = """
 import os, signal, sys
 from tfnli import weights
 from tfnli.cli.main import main
-
-pytestmark = pytest.mark.external  # slow
 
 write, checkpoints = weights.write_arrays, []
 
@@ -122,6 +123,7 @@ def test_a_disk_that_fills_between_checkpoints_ends_in_a_message(run, monkeypatc
         monkeypatch.setattr(Updater, "update", filling)
         result = train(run, *FLAGS, "--max_steps=30", "--checkpoint_steps=30", status=2)
     assert f"cannot write in {run}:" in result.err and weights_in(run) == before
+    assert not tf.summary.scalar("afterwards", 1, step=0)  # no writer is left as the default
 
 
 def test_a_disk_that_fills_during_an_export_publishes_nothing(unbroken, tmp_path):

@@ -17,6 +17,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from tfnli.models import files
 from tfnli.progress import progress_bar
+from tfnli.runtime import outside_scopes
 from tfnli.storage import write_json
 from tfnli.training import checkpoints
 from tfnli.training.interruption import deferred_signals
@@ -123,11 +124,14 @@ class Curves(RunCallback):
         progress = self.run.progress
         new = [scores for scores in progress.evaluations[-1:] if scores["step"] == progress.step]
         values |= {f"eval/{name}": scores[name] for scores in new for name in ("accuracy", "loss")}
-        with self._writer.as_default(progress.step):
-            for name, value in values.items():
-                tf.summary.scalar(name, value)
-            if new or progress.step % self.run.config.checkpoint_steps == 0:
-                self._writer.flush()
+
+        def write() -> None:
+            with self._writer.as_default(progress.step):  # which flushes at its end
+                for name, value in values.items():
+                    tf.summary.scalar(name, value)
+
+        # If the flush fails, TensorFlow leaves this writer as its thread's default for good.
+        outside_scopes(write)
 
 
 class Checkpoints(RunCallback):
