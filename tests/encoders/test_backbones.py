@@ -128,7 +128,7 @@ def test_a_misspelt_preset_suggests_the_right_one():
 def test_the_hubs_nli_checkpoint_scores_as_published(data_dir):
     result = run_command(
         "evaluate",
-        "--model=hf://cross-encoder/nli-deberta-v3-xsmall",
+        "--model=hf://cross-encoder/nli-MiniLM2-L6-H768",
         f"--data={data_dir}/mnli/dev_matched.jsonl.gz",
         "--max_pairs=300",
         "--json",

@@ -130,7 +130,7 @@ def test_offsets_point_into_the_untouched_text(checkpoints, family):
 @pytest.mark.parametrize(
     ("name", "family"),
     [
-        ("FacebookAI/roberta-base", "roberta"),
+        ("cross-encoder/nli-MiniLM2-L6-H768", "roberta"),
         ("sentence-transformers/all-MiniLM-L6-v2", "bert"),
         ("cross-encoder/nli-deberta-v3-xsmall", "deberta-v2"),
     ],
