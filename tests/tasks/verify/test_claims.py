@@ -45,6 +45,18 @@ def hypotheses(answer, question=None):
         "Hello, I am your virtual assistant. Have a great workout! Enjoy! See you soon!",
         "Not specified. The answer is not in the context.",
         "No discounts are mentioned in the text, so I'd rather not guess.",
+        "I don't know whether cats and dogs are allowed. I can't confirm tea and cake are served.",
+        "The text does not say that cats and dogs are allowed.",
+        "Prices for adults and children are not mentioned in the context.",
+        "Whether pets are allowed and parking is charged is not specified.",
+        "I have no details on the rooms and services you can book.",
+        "I have no details on the rooms and services guests can book.",
+        "I have no details on the rules and fees that are charged.",
+        "I have no details on the rules and parking costs at the hotel.",
+        "I have no details on the rules and prices for 2024.",
+        "I have no information about parking while the lot is closed.",
+        "I have no details on pets and parking is not mentioned in the context.",
+        "I hope you and yours are well. Sorry to hear Ann and Bob were ill.",
     ],
 )
 def test_small_talk_headings_and_honest_refusals_assert_nothing(answer):
@@ -88,6 +100,39 @@ def test_small_talk_headings_and_honest_refusals_assert_nothing(answer):
 )
 def test_nothing_around_a_claim_hides_it(answer):
     assert [x.lower().rstrip(".") for x in hypotheses(answer)] == ["returns are free"]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "dogs are banned",
+        "late checkout isn't offered",
+        "children under 12 must be accompanied",
+        "a deposit is required",
+        "parking costs $5",
+        "refunds take ten days",
+        "breakfast includes a drink",
+    ],
+)
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I don't have details on other pets and {}.",
+        "The context doesn't mention wifi and pools and {}.",
+        "The documents say nothing about wifi yet {}.",
+        "I don't know and {}.",
+        "Wifi is not mentioned in the text whereas {}.",
+        "Wifi is not specified and {}.",
+        "I'm happy to help and {}.",
+        "I hope this helps and {}.",
+        "{} and wifi is not mentioned in the context.",
+        "{} while wifi is not mentioned in the context.",
+        "{} and wifi is not specified.",
+    ],
+)
+def test_a_claim_is_checked_though_no_comma_parts_it_from_small_talk(sentence, claim):
+    (hypothesis,) = hypotheses(sentence.format(claim))
+    assert claim in hypothesis.lower()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfnli.tasks.verify.clauses import AUXILIARY
 from tfnli.tasks.verify.lines import KEY
 from tfnli.tasks.verify.markup import plain
 from tfnli.tasks.verify.notation import in_common_notation
@@ -21,10 +22,6 @@ _MOST_QUESTION_WORDS = 50
 _MOST_JOINED_WORDS, _MOST_JOINED_WORDS_FOR_A_PERSON = 36, 55
 _MOST_TOPIC_WORDS = 6  # of a heading that names what whole sentences are about
 
-_AUXILIARY = (
-    r"(?:is|are|was|were|am|has|have|had|do|does|did|can|cannot|could|will|would|shall|should|may"
-    r"|might|must|won)(?:n)?"
-)
 _YES_OR_NO = re.compile(
     r"(?i)(?:(?P<yes>yes|yeah|yep|correct|true|that(?:'s| is) (?:right|correct))"
     r"|no|nope|false|(?:\w+ly |of course )?not|not (?:really|at all)) ?(?:[,.!:;—–]|- |$) *"
@@ -34,7 +31,7 @@ _PRONOUN = r"(?:he|she|it|they|his|her|its|their|him|them)\b"
 _OPENS_WITH_PRONOUN = re.compile(
     rf"(?i)(?:[^,]{{1,25}}, |(?:then|now|later|also|both of|all of) )?"
     rf"{_PRONOUN}(?! is \w+ (?:to|that)\b)"
-    rf"|(?:this|that|these|those|both) (?:{_AUXILIARY}|costs?|takes?|includes?|applies|lasts?)\b"
+    rf"|(?:this|that|these|those|both) (?:{AUXILIARY}|costs?|takes?|includes?|applies|lasts?)\b"
 )
 _NEGATED = re.compile(r"(?i)\b(?:not|never|no|avoid|except|exclu\w+|without|cannot)\b|n['’]t\b")
 _INTRODUCES_STEPS = re.compile(
@@ -71,7 +68,7 @@ def read_claims(answer: str, question: str | None, sources: Index) -> list[Claim
     reader = _Reader(statements, question, sources)
     claims = list(reader.claims())
     # "Of course!" is a courtesy before an answer. With none after it, it is the answer.
-    closed = re.match(rf"(?i){_AUXILIARY}\b(?! you (?:help|tell|explain))", question)
+    closed = re.match(rf"(?i){AUXILIARY}\b(?! you (?:help|tell|explain))", question)
     if closed and not reader.refused and not any(claim.hypothesis for claim in claims):
         for n, statement in enumerate(statements):
             if _AGREES.fullmatch(statement.text):
@@ -93,7 +90,7 @@ def _has_verb(text: str) -> bool:
     from lemminflect import getAllLemmas
 
     said = words(text)
-    return bool(re.search(rf"\s{_AUXILIARY}\b", text)) or any(
+    return bool(re.search(rf"\s{AUXILIARY}\b", text)) or any(
         word.endswith(("s", "ed")) and "VERB" in getAllLemmas(word) and not before[0].isdigit()
         for before, word in itertools.pairwise(said[:-1])
     )
@@ -161,7 +158,7 @@ class _Reader:
             return False
         if text.endswith(":"):  # a clause that its list completes is checked with each item
             unfinished = re.search(
-                rf"(?i)\b(?:{_AUXILIARY}|includ\w+|not|to|of|for|as|by)\W*$", text
+                rf"(?i)\b(?:{AUXILIARY}|includ\w+|not|to|of|for|as|by)\W*$", text
             )
             return len(text.split()) > _MOST_TOPIC_WORDS and _has_verb(text) and not unfinished
         if len(self._statements) == 1 and self._question:  # a short answer, in large type

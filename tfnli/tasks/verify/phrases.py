@@ -69,6 +69,7 @@ it(?:'s| is) (?:important to note|worth noting) that\b
     |to answer your question|(?:good|great) news|that said|tl;dr|summary
     |as an AI(?: \w+){{0,2}}) ?[,:!—–]
 (?:but|and|so(?! (?:much|many|far|long))|although|though|however|unfortunately|because
+    |(?-i:yet|plus|whereas)
     |as(?= the {_TEXTS}| none| there))(?= )
 """)
 AFTERTHOUGHT = re.compile(

@@ -6,14 +6,9 @@ Only a clause that is wholly of one of these kinds is dropped, so none can hide 
 import re
 
 from tfnli.tasks.verify import phrases
+from tfnli.tasks.verify.clauses import bare_joints, is_statement, split_clauses
 from tfnli.tasks.verify.relevance import stem, terms, words
 
-_CLAUSE_END = re.compile(
-    r"""(?ix) (?<=[;!:,]\ ) | (?<=[—–]\ )(?=\D) | (?<=—)(?=\w) | (?<=\ -\ ) | (?<=\ )(?=\()
-    | (?<=\ )(?=(?:but|because|although|though|since|so(?!\ (?:much|many|very|sorry|glad))
-        |and\ (?:I|you|we|it|they|there|yes|no))\b)
-    | (?<=\ )(?=and\ (?:the|your|our|all)\ (?:\w+\ ){1,3}(?:is|are|has|have|will|can|\w+s\ \w)\b)"""
-)
 _NEW_CLAUSE = re.compile(
     r"""(?ix) \(?(?:but|because|although|though|however|since|as|so|yet|which|while|only|please
     | (?:and\ )?(?:I|you|we|it|they|he|she|there))\b
@@ -36,7 +31,7 @@ _CONVERSATIONAL = _COURTEOUS | frozenset(phrases.CONVERSATIONAL.split())
 def asserted(sentence: str) -> tuple[str, str]:
     """What a sentence asserts, and its refusal to say something. Either may be empty."""
     text = _without_lead_ins(phrases.AFTERTHOUGHT.sub("", sentence.replace("’", "'")))
-    clauses = [clause for clause in _CLAUSE_END.split(text) if clause]
+    clauses = [part for clause in split_clauses(text) for part in _apart(clause)]
     refusal = ""
     while clauses:
         clause = _without_lead_ins(clauses[0])
@@ -77,6 +72,19 @@ def announced(sentence: str) -> str | None:
     """The subject of a sentence like "Here are the side effects:", if it is one."""
     found = phrases.ANNOUNCEMENT.match(sentence)
     return sentence[found.end() :] if found else None
+
+
+def _apart(clause: str) -> list[str]:
+    """What looks like one refusal or courtesy may be two clauses with no comma between them."""
+    if _says_nothing(clause):
+        for first, second in bare_joints(clause):
+            if _says_nothing(first) or is_statement(_without_lead_ins(first)):
+                return [first, *_apart(second)]
+    return [clause]
+
+
+def _says_nothing(clause: str) -> bool:
+    return bool(_refusal_length([clause]) or _chat_length([clause]))
 
 
 def _without_lead_ins(clause: str) -> str:
