@@ -93,10 +93,16 @@ def _repository(name: str) -> str:
 def _fetch_config(name: str) -> Path:
     """The folder of the commit that serves the config. A mirror's index may name another one."""
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
+    revision = name.partition("@")[2] or None
     with _explained(name):
-        revision = name.partition("@")[2] or None
-        return Path(hf_hub_download(_repository(name), _CONFIG, revision=revision)).parent
+        try:
+            return Path(hf_hub_download(_repository(name), _CONFIG, revision=revision)).parent
+        except EntryNotFoundError as error:
+            if isinstance(error, LocalEntryNotFoundError):  # the hub was not reached
+                raise
+    raise UserError(f"{name} has no {_CONFIG}. Choose a checkpoint that transformers saved.")
 
 
 def _fetch(name: str, commit: str, patterns: Sequence[str]) -> None:
@@ -119,7 +125,7 @@ def _fetch(name: str, commit: str, patterns: Sequence[str]) -> None:
 
 @contextlib.contextmanager
 def _explained(name: str) -> Iterator[None]:
-    from huggingface_hub.errors import EntryNotFoundError, GatedRepoError, LocalEntryNotFoundError
+    from huggingface_hub.errors import GatedRepoError
 
     try:
         yield
@@ -130,10 +136,6 @@ def _explained(name: str) -> Iterator[None]:
         ) from None
     # The client lets its HTTP library's own exceptions through, and has changed that library.
     except Exception as error:
-        if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
-            raise UserError(
-                f"{name} has no {_CONFIG}. Choose a checkpoint that transformers saved."
-            ) from None
         reason = error.__cause__ or error
         cause = (str(reason).strip() or type(reason).__name__).splitlines()[0]
         raise UserError(
