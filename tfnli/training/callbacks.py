@@ -9,6 +9,7 @@ import dataclasses
 import logging
 import math
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -17,7 +18,6 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from tfnli.models import files
 from tfnli.progress import progress_bar
-from tfnli.runtime import outside_scopes
 from tfnli.storage import write_json
 from tfnli.training import checkpoints
 from tfnli.training.interruption import deferred_signals
@@ -115,6 +115,8 @@ class Curves(RunCallback):
     def on_train_begin(self, logs: Any = None) -> None:
         self._writer = tf.summary.create_file_writer(str(self.run.config.folder / "tensorboard"))
         self.resources.callback(self._writer.close)
+        # If a flush fails, TensorFlow leaves the writer as its thread's default for good.
+        self._thread = self.resources.enter_context(ThreadPoolExecutor(1))
         self._plot({})
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
@@ -130,8 +132,7 @@ class Curves(RunCallback):
                 for name, value in values.items():
                     tf.summary.scalar(name, value)
 
-        # If the flush fails, TensorFlow leaves this writer as its thread's default for good.
-        outside_scopes(write)
+        self._thread.submit(write).result()
 
 
 class Checkpoints(RunCallback):
