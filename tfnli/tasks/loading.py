@@ -32,14 +32,15 @@ def load_predictor(name: str | Path, model_labels: Sequence[str] = ()) -> Predic
     if source.kind == "export":
         return _from_export(latest_version(source.folder) or source.folder)
     import_keras()
+    # These are graphs of our own networks. Optimizing one takes seconds, and makes it no faster.
     graphs = GraphCache(source, model_labels)
     if graph := graphs.find():
         with contextlib.suppress(UserError):  # another process has just pruned it
-            return _from_export(graph, cached=True)
+            return _from_export(graph, optimize=False)
     model = load_model(source, model_labels=model_labels)
     if graph := graphs.add(model):  # run even now, so that every start gives the same answers
         with contextlib.suppress(UserError):
-            return _from_export(graph, cached=True)
+            return _from_export(graph, optimize=False)
     return predictor_of(model, fixed=True)
 
 
@@ -49,11 +50,10 @@ def predictor_of(model: "NLIClassifier", *, fixed: bool = False) -> Predictor:
     return _predictor(functions, functions.reading, model.describe())
 
 
-def _from_export(folder: Path, *, cached: bool = False) -> Predictor:
+def _from_export(folder: Path, *, optimize: bool = True) -> Predictor:
     description = read_json(folder / EXPORT_FILE)
     check_format(description, folder / EXPORT_FILE)
-    # Rewriting a graph of our own networks takes seconds, and makes it no faster.
-    functions = _Exported(folder.absolute(), optimize=not cached)
+    functions = _Exported(folder.absolute(), optimize)
     can_read = READING_SIGNATURE_NAME in functions.session.signatures
     return _predictor(functions, functions.reading if can_read else None, description)
 
