@@ -35,7 +35,7 @@ def asserted(sentence: str) -> tuple[str, str]:
     refusal = ""
     while clauses:
         clause = _without_lead_ins(clauses[0])
-        count = _refusal_length(clauses) or _chat_length(clauses) or int(not words(clause))
+        count = _small_talk_length(clauses) or int(not words(clause))
         if not count:
             clauses[0] = clause
             break
@@ -47,7 +47,7 @@ def asserted(sentence: str) -> tuple[str, str]:
         rest = clauses[n:]
         aside = re.search(r"(?i)\b(?:me|hope|thanks?|ask)\b", "".join(rest))
         aside = aside or phrases.ABOUT_THE_SOURCES.search(rest[0])
-        if aside and (_refusal_length(rest) or _chat_length(rest)):
+        if aside and _small_talk_length(rest):
             after = asserted("".join(rest))[0]
             clauses[n:] = [after[:1].lower() + after[1:]]
             break
@@ -76,15 +76,10 @@ def announced(sentence: str) -> str | None:
 
 def _apart(clause: str) -> list[str]:
     """What looks like one refusal or courtesy may be two clauses with no comma between them."""
-    if _says_nothing(clause):
-        for first, second in bare_joints(clause):
-            if _says_nothing(first) or is_statement(_without_lead_ins(first)):
-                return [first, *_apart(second)]
+    for first, second in bare_joints(clause):
+        if _small_talk_length([first]) or is_statement(_without_lead_ins(first)):
+            return [first, *_apart(second)] if _small_talk_length([clause]) else [clause]
     return [clause]
-
-
-def _says_nothing(clause: str) -> bool:
-    return bool(_refusal_length([clause]) or _chat_length([clause]))
 
 
 def _without_lead_ins(clause: str) -> str:
@@ -97,6 +92,11 @@ def _without_lead_ins(clause: str) -> str:
 
 def _substance(clause: str) -> list[str]:
     return [word for word in words(clause) if stem(word) and word not in _CONVERSATIONAL]
+
+
+def _small_talk_length(clauses: list[str]) -> int:
+    """How many of the first clauses are one refusal or one courtesy."""
+    return _refusal_length(clauses) or _chat_length(clauses)
 
 
 def _refusal_length(clauses: list[str]) -> int:
