@@ -10,7 +10,7 @@ Row = dict[str, Any]
 
 FOLDER = Path(__file__).parent / "data"
 _KINDS = {"c": "contradicted", "u": "unsupported"}
-_LABELS = {"E": "entailment", "N": "neutral", "C": "contradiction"}
+_LABELS = {"E": "entailment", "N": "neutral", "C": "contradiction", "X": "non-entailment"}
 _TAGGED = re.compile(r"(?s)<([cun])>(.*?)</\1>")
 
 
@@ -52,7 +52,7 @@ def pairs(pattern: str = "*") -> Iterator[tuple[str, str, str]]:
     """Premises, hypotheses and labels."""
     for path in sorted((FOLDER / "pairs").glob(pattern)):
         premise = ""
-        for kind, words in re.findall(r"(?m)^([PENC]): (.+)$", path.read_text("utf-8")):
+        for kind, words in re.findall(r"(?m)^([PENCX]): (.+)$", path.read_text("utf-8")):
             if kind == "P":
                 premise = words
             else:
