@@ -191,6 +191,13 @@ def test_evidence_names_its_source_and_a_rows_header():
     ]
 
 
+def test_an_item_of_a_list_is_shown_with_the_line_that_it_is_under():
+    source = "Covered:\n- Theft\n\nNot covered:\n- Cracks from dropping"
+    found = word_model().verify(source, "Cracks from dropping.")
+    assert found.evidence.support[0].header == "Not covered:"
+    assert "Not covered:" in found._repr_html_()
+
+
 def test_a_model_with_no_word_output_marks_whole_sentences():
     answer = f"{CLAIM}  {DENIAL} It has a toll."
     found = sentence_model().verify(CLAIM, answer)

@@ -16,7 +16,7 @@ class Passage:
 
     Attributes:
         source: that chunk's `id`, or else its metadata's `source`, if it has either.
-        header: for a row of a table, the table's first line.
+        header: for a row of a table, the table's first line; for an item, the list's lead-in.
     """
 
     text: str

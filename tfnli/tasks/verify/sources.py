@@ -22,7 +22,7 @@ class Statement:
 
     Attributes:
         above: the statements without which it cannot be understood, such as its headings.
-        header: for a row of a table, the table's first line.
+        header: for a row of a table, the table's first line; for an item, the list's lead-in.
     """
 
     chunk: int
@@ -58,6 +58,8 @@ def _of_prose(text: str, markdown: str, chunk: int) -> Iterator[Statement]:
         above = tuple(made[each] for each in unit.above if each in made)
         headers = (text[each.start : each.end] for each in unit.above if each.kind == "header")
         header = next(headers, None)
+        if unit.kind == "item" and above:
+            header = text[above[-1].start : above[-1].end]
         if unit.cells:
             wording = "; ".join(
                 f"{cell.column}: " * bool(cell.column) + markdown[cell.start : cell.end]
