@@ -30,6 +30,7 @@ class Progress:
     pairs: int = 0
     seconds: float = 0.0  # spent in updates
     first_calibration: list[float] | None = None  # of the word output, before the run fitted it
+    first_supports: list[float] | None = None  # of tfnli's own answers, under that calibration
     # On tfnli's own held-out answers, at each checkpoint: step, false_passed and true_rejected.
     verify_checks: list[dict[str, float]] = field(default_factory=list)
 

@@ -246,7 +246,9 @@ def _build_preset(config: TrainingConfig, held_out: HeldOut, progress: Progress)
     if config.preset_blend < 1:
         _blend(model, base.folder, config.preset_blend)
         validation = Validation(model, model.network, held_out, config.optimization.batch_size)
-        blended = Progress(first_calibration=progress.first_calibration)
+        blended = Progress(
+            first_calibration=progress.first_calibration, first_supports=progress.first_supports
+        )
         validation.calibrate(blended)
         if config.eval_data:
             scores = validation.scores(blended)

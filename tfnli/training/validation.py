@@ -14,7 +14,7 @@ from tfnli.models import networks
 from tfnli.models.classifier import NLIClassifier
 from tfnli.models.losses import cross_entropy
 from tfnli.tasks.verify import DEFAULT_THRESHOLD
-from tfnli.tasks.verify.calibration import fit_calibration
+from tfnli.tasks.verify.calibration import UNCALIBRATED, fit_calibration
 from tfnli.training.checkpoints import Progress
 from tfnli.training.devices import Devices
 from tfnli.training.examples import LABELS, Examples
@@ -112,7 +112,7 @@ class Validation:
         self._supports = np.clip(self._sum(supports.tolist()), _CERTAIN, 1 - _CERTAIN)
         if calibration is not None and np.isfinite(self._supports).all():
             first = progress.first_calibration or ()
-            fitted = fit_calibration(self._supports.tolist(), self._supported.tolist(), first)
+            fitted = self._fitted(progress, first)
             calibration.assign(fitted)
             self._supports = _recalibrated(self._supports, first, fitted)
         if self._held_out.own_answers:
@@ -125,6 +125,16 @@ class Validation:
             }
             earlier = [c for c in progress.verify_checks if c["step"] != progress.step]
             progress.verify_checks = [*earlier, check]
+
+    def _fitted(self, progress: Progress, first: Sequence[float]) -> tuple[float, float]:
+        """A model that came calibrated stays as strict with tfnli's answers as it was."""
+        supports, supported = self._supports.tolist(), self._supported.tolist()
+        if tuple(first) == UNCALIBRATED:
+            return fit_calibration(supports, supported, first)
+        users = len(self._held_out.answers)
+        progress.first_supports = progress.first_supports or supports[users:]
+        kept = list(zip(supports[users:], progress.first_supports, strict=False))
+        return fit_calibration(supports[:users], supported[:users], first, kept)
 
 
 def _recalibrated(supports: np.ndarray, old: Sequence[float], new: Sequence[float]) -> np.ndarray:

@@ -107,3 +107,13 @@ def test_calibration_moves_the_best_threshold_to_a_half_whatever_the_share_of_fa
     scale, shift = fit_calibration(special.expit(-(3 * logits + 1)), supported, present=(3, 1))
     assert (scale, -shift / scale) == pytest.approx((2, 2), abs=0.2)
     assert fit_calibration([0.1, 0.2], [True, True], present=(3, 1)) == (3, 1)
+
+
+def test_calibration_undoes_a_drift_from_the_supports_that_are_to_be_kept():
+    logits = np.random.default_rng(0).normal(1, 2, 5000)  # a strict model: most answers fail
+    earlier, drifted = special.expit(-logits), special.expit(-(2 * logits - 3))
+    assert fit_calibration([], [], kept=list(zip(earlier, earlier, strict=True))) == pytest.approx(
+        (1, 0), abs=1e-3
+    )
+    undone = fit_calibration([], [], kept=list(zip(drifted, earlier, strict=True)))
+    assert undone == pytest.approx((0.5, 1.5), abs=0.05)
