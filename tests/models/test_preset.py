@@ -72,4 +72,3 @@ def test_an_adapter_that_is_stored_at_a_lower_rank_makes_the_same_change():
     filled = at_rank("adapter_0_key/down", down, 5), at_rank("adapter_0_key/up", up, 5)
     assert [array.shape for array in filled] == [(3, 5), (5, 4)]
     np.testing.assert_array_equal(filled[0] @ filled[1], down @ up)
-    assert at_rank("cls_hidden/kernel", up, 5) is up

@@ -27,9 +27,7 @@ def adaptable_kernels(model: keras.Model, top: int = 0) -> dict[str, keras.Varia
 
 
 def at_rank(name: str, array: np.ndarray, rank: int) -> np.ndarray:
-    """A stored weight. An adapter of a lower rank is filled up with zeros, which change nothing."""
-    if not name.startswith("adapter_") or array.ndim != 2:
-        return array
+    """An adapter's stored `down` or `up`, filled up to `rank` with zeros, which change nothing."""
     padding = [(0, 0), (0, 0)]
     axis = 1 if name.endswith("/down") else 0
     padding[axis] = 0, max(rank - array.shape[axis], 0)

@@ -11,7 +11,6 @@ import numpy as np
 
 from tfnli import weights
 from tfnli.encoders.backbone import Encoder, build_backbone
-from tfnli.encoders.low_rank_adapter import at_rank
 from tfnli.errors import UserError
 from tfnli.formats import check_format, header
 from tfnli.models.config import ModelConfig
@@ -42,6 +41,14 @@ class Parts:
     parser_file: Path = SHIPPED_WEIGHTS
     temperature: float = 1.0
     tasks: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def merged(self) -> "Parts":
+        """With LoRA's adapters merged into the backbone, so that they cost nothing."""
+        if not self.config.backbone.lora_rank:
+            return self
+        encoder = dataclasses.replace(self.encoder, backbone=self.encoder.backbone.with_lora(0))
+        config = dataclasses.replace(self.config, backbone=encoder.backbone.config)
+        return dataclasses.replace(self, config=config, encoder=encoder)
 
     def assemble(self, classifier: Callable[..., keras.Model]) -> keras.Model:
         """Build the `classifier`, and give the layers above the encoder their weights."""
@@ -134,7 +141,10 @@ def read_run(
     parser_file = folder / PARSER_FILE if config.parser else SHIPPED_WEIGHTS
     read_settings(parser_file)  # it is built on first use, but a damaged one is refused now
     encoder = Encoder(build_backbone(config.backbone), vocabulary)
-    parts = read_parts(config, encoder, path, encoder.backbone.weights, keep_adapters)
+    arrays, stored = weights.read_arrays(path, weights.by_path(encoder.backbone.weights))
+    weights.assign(encoder.backbone.weights, arrays, path)
+    parts = Parts(config, encoder, path, temperature=float(stored.get("temperature", 1)))
+    parts = parts if keep_adapters else parts.merged()
     return dataclasses.replace(parts, parser_file=parser_file, tasks=description.get("tasks", {}))
 
 
@@ -144,24 +154,3 @@ def read_config(description: Mapping[str, Any], path: Path) -> ModelConfig:
         return ModelConfig.from_json(description["model"])
     except (KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged ({error}). Restore it from a copy.") from None
-
-
-def read_parts(
-    config: ModelConfig,
-    encoder: Encoder,
-    path: Path,
-    blank: list[keras.Variable],
-    keep_adapters: bool = False,
-) -> Parts:
-    """Read the encoder's `blank` weights from `path`.
-
-    LoRA's adapters are merged into the backbone, so that they cost nothing, unless they are kept.
-    """
-    arrays, stored = weights.read_arrays(path, (weight.path for weight in blank))
-    rank = config.backbone.lora_rank
-    weights.assign(blank, {name: at_rank(name, a, rank) for name, a in arrays.items()}, path)
-    if rank and not keep_adapters:
-        encoder = dataclasses.replace(encoder, backbone=encoder.backbone.with_lora(0))
-        config = dataclasses.replace(config, backbone=encoder.backbone.config)
-    temperature = float(stored.get("temperature", 1))
-    return Parts(config, encoder, path, temperature=temperature)

@@ -11,6 +11,7 @@ from tfnli import weights
 from tfnli.encoders import hub
 from tfnli.encoders.backbone import Backbone
 from tfnli.encoders.hugging_face import import_encoder
+from tfnli.encoders.low_rank_adapter import at_rank
 from tfnli.errors import UserError
 from tfnli.formats import check_format, header
 from tfnli.models import files
@@ -72,8 +73,11 @@ def read_preset(folder: Path) -> files.Parts:
     backbone = Backbone(config.backbone, imported.backbone.model)
     adapters = [weight for adapter in backbone.adapters.values() for weight in adapter.weights]
     encoder = dataclasses.replace(imported, backbone=backbone)
-    parts = files.read_parts(config, encoder, folder / WEIGHTS_FILE, adapters)
-    return dataclasses.replace(parts, parser_file=parser_file, tasks=description.get("tasks", {}))
+    path, rank = folder / WEIGHTS_FILE, config.backbone.lora_rank
+    arrays, stored = weights.read_arrays(path, weights.by_path(adapters))
+    weights.assign(adapters, {name: at_rank(name, a, rank) for name, a in arrays.items()}, path)
+    temperature, tasks = float(stored.get("temperature", 1)), description.get("tasks", {})
+    return files.Parts(config, encoder, path, None, parser_file, temperature, tasks).merged()
 
 
 def _sha256(path: Path) -> str:
