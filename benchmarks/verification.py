@@ -16,7 +16,6 @@ import random
 import subprocess
 import sys
 import time
-import zlib
 from collections import defaultdict
 from pathlib import Path
 
@@ -25,6 +24,9 @@ from sklearn.metrics import roc_auc_score
 from tabulate import tabulate
 
 import tfnli
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "trainers/presets"))
+from public import is_for_tuning
 
 CASES = {"answers_2": "cases/answers_2.jsonl", "answers": "cases/answers.jsonl"}
 # Each set's file, and the most true claims, and false ones, from each of its tasks or domains.
@@ -49,7 +51,7 @@ def draw(data, name, part):
     rows, strata = read_rows(data / file), defaultdict(list)
     random.Random(0).shuffle(rows)
     for row in rows:
-        if (zlib.crc32(row["document"].encode()) % 5 < 2) == (part == "tuning"):
+        if is_for_tuning(row) == (part == "tuning"):
             group = row.get("source", name)
             strata[group, row["supported"]].append(row | {"group": group})
     return [row for key in sorted(strata) for row in strata[key][:most]]

@@ -72,6 +72,18 @@ _ROBUST_5 = (
     | {"topics": 200, "padded": 800, "answers": 1100, "figures": 80, "news": 80}
     | {"ragtruth_qa": 120, "ragtruth_summaries": 40, "vitaminc": 300, "factcg": 30}
 )
+_ROBUST_6 = (
+    {"taught": 2400, "mnli": 1500, "written_pairs": 3000, "syntax": 800, "meaning": 700}
+    | {"help": 200, "temporal": 80, "topics": 400, "vitaminc": 700, "infotabs": 120}
+    | {"retold": 4000, "lone_sentences": 1100, "wice": 150, "factcg": 250}
+    | {
+        "answers": 2500,
+        "padded": 350,
+        "figures": 200,
+        "ragtruth_qa": 250,
+        "ragtruth_summaries": 100,
+    }
+)
 _BASE_4 = (
     {"taught": 2400, "written_pairs": 3200, "syntax": 900, "meaning": 800}
     | {"help": 250, "temporal": 80, "conjnli": 60, "topics": 300}
@@ -79,24 +91,43 @@ _BASE_4 = (
     | {"ragtruth_qa": 260, "ragtruth_summaries": 80}
     | {"vitaminc": 650, "infotabs": 140, "fm2": 60, "factcg": 80}
 )
+_BASE_5 = (
+    {"taught": 2400, "mnli": 1200, "written_pairs": 3000, "syntax": 700, "meaning": 700}
+    | {"help": 250, "temporal": 80, "conjnli": 60, "topics": 300}
+    | {"answers": 2100, "padded": 250, "figures": 200, "news": 300}
+    | {"ragtruth_qa": 340, "ragtruth_summaries": 160}
+    | {"vitaminc": 700, "infotabs": 140, "fm2": 60, "factcg": 120}
+)
+_BASE_7 = (
+    {"taught": 900, "written_pairs": 2200, "earlier_pairs": 700, "near_topics": 400}
+    | {"syntax": 300, "meaning": 300, "help": 80, "retold": 900, "lone_sentences": 280}
+    | {"answers": 300, "earlier_answers": 450, "padded": 80, "ragtruth_qa": 60, "vitaminc": 150}
+)
 RECIPES = {
     "robust": Recipe(
         start="robust-2",
         layers=8,
-        most_rank=80,
+        most_rank=112,
         rounds={
             1: (8e-4, _ROBUST),
             2: (7e-4, _ROBUST_2),
             3: (6e-4, _ROBUST_3),
             4: (6e-4, _ROBUST_4),
             5: (3e-4, _ROBUST_5),
+            6: (5e-4, _ROBUST_6),
         },
     ),
     "robust-base": Recipe(
         start="robust-base-1",
         layers=6,
-        most_rank=64,
-        rounds={1: (6e-4, _BASE), 2: (6e-4, _BASE_2), 4: (5e-4, _BASE_4)},
+        most_rank=88,
+        rounds={
+            1: (6e-4, _BASE),
+            2: (6e-4, _BASE_2),
+            4: (5e-4, _BASE_4),
+            5: (5e-4, _BASE_5),
+            7: (3e-4, _BASE_7),
+        },
     ),
 }
 

@@ -1,19 +1,19 @@
 """Fit a preset's temperature, and the calibration of its word output, on dev sets."""
 
 import random
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import written
-from mixture import ragtruth, read
+from public import is_for_tuning, ragtruth, read
 from scipy import optimize, special
 from written import Row
 
 import tfnli
 from tfnli.data import read_labelled
 from tfnli.data.labels import matching_classes
+from tfnli.models.presets import WEIGHTS_FILE
 from tfnli.storage import staged
 from tfnli.tasks.predictor import Predictor
 from tfnli.tasks.verify.calibration import fit_calibration
@@ -32,7 +32,7 @@ _PUBLIC_ANSWERS = 30  # true ones of each set, and as many false ones
 
 def calibrate(preset: Path, data: Path) -> None:
     """Store both in a preset that has neither yet."""
-    nli, path = tfnli.load(preset), preset / "weights.safetensors"
+    nli, path = tfnli.load(preset), preset / WEIGHTS_FILE
     arrays, metadata = read_arrays(path)
     temperature = _temperature(nli, data)
     answers = [*written.answers("dev*"), *_public_answers(data)]
@@ -57,8 +57,7 @@ def _public_answers(data: Path) -> Iterator[Row]:
 
 
 def _tuning_part(data: Path, name: str) -> list[Row]:
-    """The documents that benchmarks/verification.py leaves out of its figures."""
-    return [row for row in read(data, name) if zlib.crc32(row["document"].encode()) % 5 < 2]
+    return list(filter(is_for_tuning, read(data, name)))
 
 
 def _temperature(nli: Predictor, data: Path) -> float:

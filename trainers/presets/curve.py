@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 import written
-from mixture import read
+from public import read
 from sklearn.metrics import roc_auc_score
 
 from tfnli.models.signatures import word_function

@@ -1,26 +1,27 @@
 """The pairs that the presets are trained on: public sets, augmentation and our own examples."""
 
 import functools
-import gzip
 import itertools
-import json
 import random
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+import retelling
 import spacy
 import teacher
 import twins
 import written
+from public import ragtruth, read
 from written import Row
 
 from tfnli.augmentation import augment
 from tfnli.data import Pair
 from tfnli.models.losses import SOFT_LABEL_FIELD
 from tfnli.tasks.verify import labelled_claims, training_pairs
+from tfnli.tasks.verify.evidence import terms
+from tfnli.tasks.verify.layout import read_units
 from tfnli.tasks.verify.marks import MARKS_FIELD, marks_of
 from tfnli.tasks.verify.markup import plain
 from tfnli.tasks.verify.teaching import blameless_stops
@@ -38,21 +39,9 @@ _SENTENCES = {
 _TEMPLATES = ("This text is about {}.", "This text is about {}.", "This example is about {}.")
 _ANSWERS_TOGETHER = 5
 _EVERYDAY_WORDS = 40  # of a premise. Longer ones teach no more, and take longer
-_SHORT_ANSWER_WORDS = 10
+_SHORT_ANSWER_WORDS, _LONE_SENTENCE_WORDS = 10, 8
 _SHORT_PROSE = re.compile(r"[A-Z][^\n|{}~\[]{60,360}\.")
 _TEACHER_SHARE, _TEACHER_TEMPERATURE = 0.6, 1.5
-
-
-def read(folder: Path, name: str) -> list[Row]:
-    """The rows of one of the public files."""
-    with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
-
-
-def ragtruth(folder: Path, name: str, *, held_out: bool) -> list[Row]:
-    """Answers from RAGTruth's training split. Those to a tenth of its documents are our dev set."""
-    rows = read(folder, name)
-    return [row for row in rows if (zlib.crc32(row["document"].encode()) % 10 == 0) == held_out]
 
 
 class Mixture:
@@ -90,6 +79,10 @@ class Mixture:
         for pattern in self._written_files():
             yield from self._shuffled([Pair(*pair) for pair in written.pairs(pattern)])
 
+    def earlier_pairs(self, _: int) -> Stream:
+        """For a round that is too short to get past its own files."""
+        return iter(self._shuffled([Pair(*p) for p in written.pairs(f"[1-{self._round - 1}]_*")]))
+
     def taught(self, count: int) -> Stream:
         """MNLI and SNLI, each label blended with the teacher's answer."""
         return map(_taught, teacher.labelled(self._everyday[:count], self._cache))
@@ -121,6 +114,17 @@ class Mixture:
                     label = "entailment" if source is row else "non-entailment"
                     yield Pair(row["text"], template.format(source["label"]), label)
 
+    def near_topics(self, _: int) -> Stream:
+        """As `topics`, but the wrong label is the one of a few that shares most with the text."""
+        rows = read(self._folder, "topics/banking77_train")
+        labels = sorted({row["label"] for row in rows})
+        for row in self._shuffled(rows):
+            words = terms(f"{row['text']} {row['label']}")
+            others = [label for label in self._random.sample(labels, 25) if label != row["label"]]
+            nearest = max(others, key=lambda label: len(terms(label) & words))
+            yield Pair(row["text"], _TEMPLATES[0].format(row["label"]), "entailment")
+            yield Pair(row["text"], _TEMPLATES[0].format(nearest), "non-entailment")
+
     # Answers, as `verify` reads them
 
     def answers(self, _: int) -> Stream:
@@ -130,7 +134,7 @@ class Mixture:
                 yield from self._shuffled(list(self._readings(rows)))
 
     def earlier_answers(self, _: int) -> Stream:
-        """For a round that is too short to get past its own files."""
+        """As `earlier_pairs`."""
         rows = written.answers(f"[1-{self._round - 1}]_*")
         return iter(self._shuffled(list(self._readings(rows))))
 
@@ -158,6 +162,33 @@ class Mixture:
                 passage = sentences[first : first + 4]
                 yield from self._readings(twins.copied_news(self._random, passage))
 
+    def retold(self, _: int) -> Stream:
+        """Articles and web pages, summarised in their own words. Each pass makes other edits."""
+        rows = ragtruth(self._folder, "grounding/ragtruth_summary_train", held_out=False)
+        rows += read(self._folder, "grounding/factcg_doc_train")
+        texts = list(dict.fromkeys(" ".join(row["document"].split()[:400]) for row in rows))
+        passages = []
+        for article in spacy.load("en_core_web_sm").pipe(self._shuffled(texts), batch_size=4):
+            sentences = [each for each in article.sents if len(each) <= 50][:-1]
+            while sentences:
+                size = self._random.choice([3, 4, 4, 6])
+                passage, sentences = sentences[:size], sentences[size:]
+                if sum(map(retelling.is_plain, passage)) > 1:
+                    passages.append(passage)
+                    yield from self._readings([retelling.retold(self._random, passage)])
+        for passage in itertools.cycle(passages):
+            yield from self._readings([retelling.retold(self._random, passage)])
+
+    def lone_sentences(self, _: int) -> Stream:
+        """A sentence of a RAGTruth answer, with no question: a false one, and then a true one."""
+        rows = ragtruth(self._folder, "grounding/ragtruth_qa_train", held_out=False)
+        rows += 2 * ragtruth(self._folder, "grounding/ragtruth_summary_train", held_out=False)
+        for row in self._shuffled([row for row in rows if row["spans"]]):
+            sentences = self._shuffled(list(_sentences(row)))
+            by_truth = {sentence["supported"]: sentence for sentence in sentences}
+            if len(by_truth) == 2:
+                yield from self._readings(by_truth.values(), together=1)
+
     def ragtruth_qa(self, _: int) -> Stream:
         return self._ragtruth("grounding/ragtruth_qa_train")
 
@@ -179,6 +210,11 @@ class Mixture:
         rows = read(self._folder, "grounding/factcg_doc_train")
         short = [row for row in rows if len(row["document"].split()) <= 170]
         return self._readings(self._share(short), together=1)
+
+    def wice(self, _: int) -> Stream:
+        return self._readings(
+            self._shuffled(read(self._folder, "grounding/wice_train")), together=1
+        )
 
     def _ragtruth(self, name: str) -> Stream:
         """Readings with a wrong word and without, in turn."""
@@ -230,6 +266,24 @@ class Mixture:
 
 def _pair(row: Row) -> Pair:
     return Pair(row["premise"], row["hypothesis"], row["label"])
+
+
+def _sentences(row: Row) -> Iterator[Row]:
+    """Each long sentence of an answer, as an answer."""
+    for unit in read_units(row["claim"]):
+        text = row["claim"][unit.start : unit.end]
+        spans = [
+            {"start": max(s["start"] - unit.start, 0), "end": min(s["end"], unit.end) - unit.start}
+            for s in row["spans"]
+            if s["start"] < unit.end and s["end"] > unit.start
+        ]
+        if len(text.split()) >= _LONE_SENTENCE_WORDS:
+            yield {
+                "document": row["document"],
+                "claim": text,
+                "supported": not spans,
+                "spans": spans,
+            }
 
 
 def _taught(row: Row) -> Pair:
