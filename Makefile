@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed$(if $(EXTRAS),-$(EXTRAS))
 # Nor do they repay the time that XLA spends on optimising them.
 TINY := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1 XLA_FLAGS='--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true'
 # The files keep their order, or the slowest, which have few tests, would start last.
-PYTEST := $(TINY) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+PYTEST := $(TINY) $(BIN)/pytest --dist=loadfile --no-loadscope-reorder
 
 .PHONY: setup quickstart test test-external test-gpu lint lock peer
 
@@ -27,12 +27,13 @@ quickstart: setup
 	$(BIN)/tfnli export --model=runs/quickstart --export_dir=exports/quickstart
 	$(BIN)/tfnli predict --model=exports/quickstart --data=trainers/quickstart_pairs.csv
 
+# Three workers even on two cores, since many tests wait for a server or a child process.
 test: setup
-	$(PYTEST)
+	$(PYTEST) --numprocesses=3
 
 # Downloads models. TFNLI_DATA_DIR and TFNLI_SERVER_PYTHON enable more: see docs/development.md.
 test-external: setup
-	$(PYTEST) -m external -rs
+	$(PYTEST) --numprocesses=auto --maxprocesses=4 -m external -rs
 
 # Compares each layer, each preset and training on this machine's GPUs with the CPU, and prints
 # their speed. It fails without a GPU. `make test` runs the same checks on two logical CPUs.

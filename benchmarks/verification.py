@@ -75,6 +75,8 @@ def measure(nli, rows):
         "balanced accuracy": report["balanced_accuracy"],
         "false answers stopped": 1 - report["false_passed"],
     }
+    if len(parts) > 1:
+        shares["AUC, pooled"] = roc_auc_score(truth, scores)
     if "span_f1" in report:
         shares["span F1"] = report["span_f1"]
     if "wrong" in rows[0]:

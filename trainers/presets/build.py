@@ -84,6 +84,12 @@ _ROBUST_6 = (
         "ragtruth_summaries": 100,
     }
 )
+_ROBUST_7 = (
+    {"taught": 2400, "written_pairs": 5100, "earlier_pairs": 1700, "near_topics": 1500}
+    | {"syntax": 500, "meaning": 450, "help": 120, "topics": 400, "vitaminc": 300}
+    | {"answers": 400, "earlier_answers": 1600, "padded": 250, "figures": 120}
+    | {"retold": 1000, "lone_sentences": 220, "ragtruth_qa": 100}
+)
 _BASE_4 = (
     {"taught": 2400, "written_pairs": 3200, "syntax": 900, "meaning": 800}
     | {"help": 250, "temporal": 80, "conjnli": 60, "topics": 300}
@@ -115,6 +121,7 @@ RECIPES = {
             4: (6e-4, _ROBUST_4),
             5: (3e-4, _ROBUST_5),
             6: (5e-4, _ROBUST_6),
+            7: (3e-4, _ROBUST_7),
         },
     ),
     "robust-base": Recipe(

@@ -28,6 +28,7 @@ PAIRS = {
     "dnli/dev.jsonl.gz": 100,
 }
 _PUBLIC_ANSWERS = 30  # true ones of each set, and as many false ones
+_PUBLIC_WEIGHT = 5  # so that each of those sets counts about as much as each of our two files
 
 
 def calibrate(preset: Path, data: Path) -> None:
@@ -35,9 +36,11 @@ def calibrate(preset: Path, data: Path) -> None:
     nli, path = tfnli.load(preset), preset / WEIGHTS_FILE
     arrays, metadata = read_arrays(path)
     temperature = _temperature(nli, data)
-    answers = [*written.answers("dev*"), *_public_answers(data)]
-    supports = [found.support for found in nli.verify_many(answers)]
-    calibration = fit_calibration(supports, [row["supported"] for row in answers])
+    own, public = list(written.answers("dev*")), list(_public_answers(data))
+    supports = [found.support for found in nli.verify_many(own + public)]
+    supported = [row["supported"] for row in own + public]
+    counts = [1] * len(own) + [_PUBLIC_WEIGHT] * len(public)
+    calibration = fit_calibration(np.repeat(supports, counts), np.repeat(supported, counts))
     arrays["word_classifier/calibration"] = np.array(calibration, np.float16)
     with staged(path) as staging:
         write_arrays(staging, arrays, metadata | {"temperature": repr(temperature)})

@@ -24,7 +24,7 @@ def nli(request):
 @pytest.mark.parametrize(
     ("question", "answer", "wrong"),
     [
-        (None, "The default ports are [80, 443].", "443"),
+        (None, "The default ports are [80, 443].", "80"),
         (None, "Refunds take five days (90 days for cards, p. 4).", "90"),
         (None, "## Refunds take 90 days", "90"),
         ("Can I return gift cards?", "Of course you can!", "can"),
