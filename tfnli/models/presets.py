@@ -76,8 +76,9 @@ def read_preset(folder: Path) -> files.Parts:
     path, rank = folder / WEIGHTS_FILE, config.backbone.lora_rank
     arrays, stored = weights.read_arrays(path, weights.by_path(adapters))
     weights.assign(adapters, {name: at_rank(name, a, rank) for name, a in arrays.items()}, path)
-    temperature, tasks = float(stored.get("temperature", 1)), description.get("tasks", {})
-    return files.Parts(config, encoder, path, None, parser_file, temperature, tasks).merged()
+    parts = files.Parts(config, encoder, path, temperature=float(stored.get("temperature", 1)))
+    tasks = description.get("tasks", {})
+    return dataclasses.replace(parts.merged(), parser_file=parser_file, tasks=tasks)
 
 
 def _sha256(path: Path) -> str:

@@ -45,7 +45,7 @@ class Sets:
     Attributes:
         train: the user's pairs, `num_given` of them, then augmented and replayed ones.
         answers: the user's answers that are not trained on. They calibrate a word output.
-        own_answers: tfnli's, which do so too, and show what the run has done to `verify`.
+        own_answers: tfnli's, which steady that, and show what the run has done to `verify`.
         tasks: what the trained model keeps of its data.
     """
 

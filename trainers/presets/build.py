@@ -76,13 +76,8 @@ _ROBUST_6 = (
     {"taught": 2400, "mnli": 1500, "written_pairs": 3000, "syntax": 800, "meaning": 700}
     | {"help": 200, "temporal": 80, "topics": 400, "vitaminc": 700, "infotabs": 120}
     | {"retold": 4000, "lone_sentences": 1100, "wice": 150, "factcg": 250}
-    | {
-        "answers": 2500,
-        "padded": 350,
-        "figures": 200,
-        "ragtruth_qa": 250,
-        "ragtruth_summaries": 100,
-    }
+    | {"answers": 2500, "padded": 350, "figures": 200}
+    | {"ragtruth_qa": 250, "ragtruth_summaries": 100}
 )
 _ROBUST_7 = (
     {"taught": 2400, "written_pairs": 5100, "earlier_pairs": 1700, "near_topics": 1500}

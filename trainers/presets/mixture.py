@@ -212,9 +212,8 @@ class Mixture:
         return self._readings(self._share(short), together=1)
 
     def wice(self, _: int) -> Stream:
-        return self._readings(
-            self._shuffled(read(self._folder, "grounding/wice_train")), together=1
-        )
+        rows = read(self._folder, "grounding/wice_train")
+        return self._readings(self._shuffled(rows), together=1)
 
     def _ragtruth(self, name: str) -> Stream:
         """Readings with a wrong word and without, in turn."""
