@@ -47,7 +47,7 @@ def _sentence(random: Random, sentence: Span, passage: Sequence[Span]) -> str:
     others = [other for other in passage if other != sentence]
     false = [_other_object, _other_object, _other_subject, _inner_subject, _inner_subject, _run_on]
     true = [_inner_clause, _inner_clause, _by_other_name, _by_full_name, _moved]
-    edits = false if random.random() < 0.47 else true[: random.choice([0, 5, 5, 5])]
+    edits = false if random.random() < 0.47 else random.choice([[], true, true, true])
     tried = (edit(random, sentence, others) for edit in random.sample(edits, len(edits)))
     before, wrong, after = next(filter(None, tried), (list(sentence), [], []))
 
@@ -86,7 +86,7 @@ def _written(tokens: Tokens, wrong: set[Token]) -> str:
     """With a capital and a full stop, and without the commas that an edit left hanging."""
     while tokens[-1].is_punct and not tokens[-1].is_right_punct:
         tokens = tokens[:-1]
-    text, last, has_begun = "", None, False
+    text, last = "", None
     for token, following in zip(tokens, [*tokens[1:], None], strict=True):
         is_next = last is not None and last.i + 1 == token.i
         if token.text == "," and not (is_next and following and following.i == token.i + 1):
@@ -94,12 +94,12 @@ def _written(tokens: Tokens, wrong: set[Token]) -> str:
         if last is not None:
             text += last.whitespace_ if is_next else "" if token.text in ("'s", ")") else " "
         word = token.text
-        if not has_begun:
+        if last is None:
             word = word[0].upper() + word[1:]
         elif token.is_sent_start and token.pos_ != "PROPN" and token.text != "I":
             word = word.lower()
         text += f"<u>{word}</u>" if token in wrong else word
-        last, has_begun = token, True
+        last = token
     return text.replace("</u> <u>", " ").replace("</u><u>", "").removesuffix(".") + "."
 
 
@@ -137,10 +137,9 @@ def _predicate(verb: Token) -> Tokens:
 
 
 def _around(sentence: Span, head: Token) -> tuple[Tokens, Tokens]:
-    doc = sentence.doc
-    return list(doc[sentence.start : head.left_edge.i]), list(
-        doc[head.right_edge.i + 1 : sentence.end]
-    )
+    before = sentence.doc[sentence.start : head.left_edge.i]
+    after = sentence.doc[head.right_edge.i + 1 : sentence.end]
+    return list(before), list(after)
 
 
 def _content(tokens: Iterable[Token]) -> set[str]:
