@@ -1,5 +1,7 @@
 """A user's own callbacks, and a user's own network."""
 
+import contextlib
+
 import keras
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from tfnli.data import write_rows
 from tfnli.models import NLIClassifier, PairPreprocessor
 from tfnli.tasks.classification import Question
 from tfnli.training import Optimization, TrainingConfig, train
+from tfnli.training.checkpoints import Progress
+from tfnli.training.reporting import Reporting
 from tfnli.training.sets import make_sets, read_rows
 
 X = {"premise": ["A dog runs."], "hypothesis": ["A dog moves."]}
@@ -87,3 +91,14 @@ def test_a_users_own_network_trains_resumes_and_loads(tmp_path):
     more = TrainingConfig(train_data=tmp_path / "more.csv", output_dir=tmp_path / "more", **options)
     # More texts are asked about as the model's earlier ones were.
     assert make_sets(more, read_rows(more), mine.tasks, verifies=False).tasks == mine.tasks
+
+
+def test_the_bar_shows_the_true_speed_of_batches_that_differ_in_size(capsys):
+    progress = Progress(step=1, pairs=1000, seconds=1.0)  # resumed
+    with contextlib.ExitStack() as resources:
+        reporting = Reporting(progress, 3, None, resources)
+        reporting.on_train_begin()
+        for pairs in (2, 22):
+            progress.count(0.5, pairs, seconds=1.0)
+            reporting.on_train_batch_end(0)
+    assert ", 12 pairs/s" in capsys.readouterr().err

@@ -3,12 +3,12 @@
 import collections
 import contextlib
 import logging
-import statistics
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tqdm.contrib.logging import logging_redirect_tqdm
 
@@ -34,7 +34,7 @@ class Reporting(keras.callbacks.Callback):
         super().__init__()
         self._progress, self._total_steps = progress, total_steps
         self._curves, self._resources = curves, resources
-        self._speeds: collections.deque[float] = collections.deque(maxlen=20)
+        self._totals = collections.deque([(progress.pairs, progress.seconds)], maxlen=20)
 
     def on_train_begin(self, logs: Any = None) -> None:
         bar = progress_bar(
@@ -56,8 +56,9 @@ class Reporting(keras.callbacks.Callback):
             self._thread.submit(self._plot, {}).result()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self._speeds.append(logs["pairs_per_second"])
-        loss, speed = self._progress.train_loss, statistics.harmonic_mean(self._speeds)
+        self._totals.append((self._progress.pairs, self._progress.seconds))
+        pairs, seconds = np.subtract(self._totals[-1], self._totals[0])  # batches differ in size
+        loss, speed = self._progress.train_loss, pairs / seconds
         self._bar.set_postfix_str(f"loss {loss:.3f}, {speed:.0f} pairs/s", refresh=False)
         self._bar.update()
         if self._curves:
