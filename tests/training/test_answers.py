@@ -22,9 +22,11 @@ from tfnli.encoders.sources import load_encoder
 from tfnli.models import NLIClassifier, PairPreprocessor, files, load_model, networks
 from tfnli.models.config import Architecture
 from tfnli.models.creation import extend_model, new_model
+from tfnli.tasks.verify import labelled_claims
 from tfnli.text.preprocessor import pad
 from tfnli.training import preparation, sets
 from tfnli.training.checkpoints import Progress
+from tfnli.training.validation import HeldOut, Validation
 
 CALIBRATION = "word_classifier/calibration"
 
@@ -100,6 +102,22 @@ def own_network():
     outputs = {"logits": logits, "word_logits": layers.WordClassifier(8)(words)}
     labels = ["contradiction", "entailment", "neutral"]
     return NLIClassifier(keras.Model(x, outputs), preprocessor, labels)
+
+
+def test_a_calibrated_model_stays_as_strict_when_its_weights_drift(own_network):
+    (head,) = [x for x in own_network.network.layers if isinstance(x, layers.WordClassifier)]
+    head.calibration.assign([1.2, -2.0])
+    held_out = HeldOut(None, [], list(labelled_claims(ROWS)) * 50, are_eval=False)
+    validation, progress = Validation(own_network, own_network.network, held_out, 4), Progress()
+    validation.calibrate(progress)
+    nli = own_network.predictor()
+    before = supports(nli)
+
+    head.logits_dense.bias.assign_add([1.0, 0, 0])
+    assert supports(nli) != pytest.approx(before, abs=0.15)
+    progress.step = 1
+    validation.calibrate(progress)
+    assert supports(nli) == pytest.approx(before, abs=0.04)
 
 
 SCITAIL = [
