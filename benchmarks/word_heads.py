@@ -127,7 +127,7 @@ def scores(predict, dev):
     words, sentences = [], []
     for batch in dev:
         doubts = np.exp(predict(batch))[..., 1:3].sum(axis=-1)
-        for doubt, (allowed, numbers, needed) in zip(
+        for doubt, (allowed, numbers, needed, _) in zip(
             doubts, batch["targets"].transpose(0, 2, 1), strict=True
         ):
             words += zip(allowed[numbers > 0] & marks.FINE == 0, doubt[numbers > 0], strict=True)

@@ -11,10 +11,12 @@ from tfnli.tasks.verify.marks import (
     ANY,
     CONTRADICTED,
     FINE,
+    FULL_DOUBT,
     MARKS_FIELD,
     NO_CLAIM,
     SUPPORTED,
     WRONG,
+    Mark,
 )
 
 CLASSES = Classes(["entailment", "neutral", "contradiction"])
@@ -27,7 +29,8 @@ def logs(values):
 
 
 def of_words(probabilities, targets):
-    return float(losses.word_losses(logs([probabilities]), tf.constant([targets]))[0])
+    whole = [Mark(0, 0, *target)[2:] for target in targets]
+    return float(losses.word_losses(logs([probabilities]), tf.constant([whole]))[0])
 
 
 def test_non_entailment_is_the_sum_of_its_classes_and_a_soft_label_replaces_the_label():
@@ -65,6 +68,15 @@ def test_a_sentence_is_nearly_as_wrong_as_its_worst_word():
     assert of_words([GOOD, BAD], [(ANY, 1, WRONG)] * 2) == pytest.approx(expected, 1e-5)
 
 
+def test_a_teachers_doubt_costs_its_divergence_and_most_at_doubtful_words():
+    # Softened, the odds are 1 : 2 and 2 : 1.
+    agreed = [(ANY, 0, 0, round(FULL_DOUBT * doubt)) for doubt in (1 / 3, 2 / 3)]
+    assert of_words([GOOD, BAD], agreed) == pytest.approx(0, abs=1e-5)
+    certain = [(ANY, 0, 0, FULL_DOUBT), agreed[1], (ANY, 0, 0)]
+    share = 1.1 / (1.1 + 0.1 + 2 / 3)
+    assert of_words([GOOD, BAD, BAD], certain) == pytest.approx(4 * np.log(3) * share, 1e-3)
+
+
 def test_marks_reach_the_hypothesis_words_by_bytes_and_a_later_one_wins():
     marks = [(0, 6, SUPPORTED, 1, WRONG), (4, 6, WRONG, 1, WRONG), (0, 1, NO_CLAIM, 1, WRONG)]
     pairs = [Pair("Tea", "€ 5 no !", None, {MARKS_FIELD: marks}), Pair("Tea", "€ 5 no !")]
@@ -82,7 +94,7 @@ def test_a_pair_without_marks_teaches_its_hypothesis_by_its_label_at_a_tenth_of_
     features = {
         "sentence_ids": tf.constant([[1, 2]] * 3),
         losses.WORD_TARGETS: tf.constant(
-            [[(0, 0, 0), own] for own in [(SUPPORTED, 1, 0), (0, 0, 0), (ANY, 0, 0)]]
+            [[(0,) * 4, own] for own in [(SUPPORTED, 1, 0, 0), (0,) * 4, (ANY, 0, 0, 0)]]
         ),
     }
     outputs = {"word_logits": logs([[BAD, GOOD]] * 3)}

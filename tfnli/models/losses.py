@@ -13,6 +13,8 @@ from tfnli.models.networks import WORD_LOGITS
 from tfnli.tasks.verify.marks import (
     ANY,
     CONTRADICTED,
+    FINE,
+    FULL_DOUBT,
     MARKS_FIELD,
     WORD_LABELS,
     WRONG,
@@ -26,7 +28,7 @@ BIAS_LOGITS = "bias_logits"  # (batch, classes), added to the model's before the
 LABEL_WEIGHTS = "label_weights"  # (batch,)
 TEACHER = "teacher"  # (batch, classes): softened probabilities, times their weight
 SOFT_LABELS = "soft_labels"  # (batch, classes): zeros for a pair that has none
-WORD_TARGETS = "word_targets"  # (batch, words, 3): a `Mark`'s `allowed`, `sentence` and `needed`
+WORD_TARGETS = "word_targets"  # (batch, words, 4): a `Mark`'s fields from `allowed` on
 
 SOFT_LABEL_FIELD = "tfnli_soft_label"  # a pair's probabilities by label, learned in place of it
 WORD_FEATURES = ("sentence_ids", "word_starts", "word_ends")  # what `word_targets` reads
@@ -37,6 +39,7 @@ _BITS = 2 ** np.arange(len(WORD_LABELS), dtype=np.int32)
 _IMPOSSIBLE = -1e4
 _MARKED_WEIGHT, _UNMARKED_WEIGHT = 2.0, 0.2  # a pair's label says little about its words
 _WEIGHT_OF_WRONG_WORDS = 3.0  # they are few, and they are what a user is shown
+_WEIGHT_WITHOUT_DOUBT = 0.1  # of a word that teacher and student both think fine
 
 
 def cross_entropy(logits: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
@@ -70,7 +73,8 @@ def word_term(outputs: Tensors, implied: tf.Tensor, features: Tensors) -> tf.Ten
     if WORD_LOGITS not in outputs:
         return tf.zeros(tf.shape(implied)[0])
     in_hypothesis = features["sentence_ids"][..., None] == _HYPOTHESIS
-    by_label = tf.where(in_hypothesis, implied[:, None, :], 0)  # (batch, words, 3)
+    undoubted = tf.pad(implied, [[0, 0], [0, 1]])
+    by_label = tf.where(in_hypothesis, undoubted[:, None, :], 0)  # (batch, words, 4)
     own = features.get(WORD_TARGETS, tf.zeros_like(by_label))
     is_marked = tf.reduce_any(own > 0, axis=[1, 2])
     targets = tf.where(is_marked[:, None, None], own, by_label)
@@ -79,11 +83,11 @@ def word_term(outputs: Tensors, implied: tf.Tensor, features: Tensors) -> tf.Ten
 
 
 def word_losses(word_logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """For each pair, the mean loss of its words plus the mean loss of its sentences.
+    """For each pair, the sum of its words' mean loss, its sentences', and its teacher's.
 
     A sentence is as wrong as its worst word, so a false one teaches even without spans.
     """
-    allowed, sentences, needed = tf.unstack(targets, 3, axis=-1)  # each (batch, words)
+    allowed, sentences, needed, doubts = tf.unstack(targets, 4, axis=-1)  # each (batch, words)
     log_probabilities = tf.nn.log_softmax(word_logits)
 
     weights = tf.cast((allowed > 0) & (allowed < ANY), tf.float32)
@@ -99,12 +103,25 @@ def word_losses(word_logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
     worst = tf.reduce_sum(shares * log_odds[:, None, :], axis=-1)  # a soft maximum
     is_false = tf.reduce_any(mates & (needed[:, None, :] > 0), axis=-1)
     of_sentences = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(is_false, tf.float32), worst)
-    return _mean(of_words, weights) + _mean(of_sentences, parts)
+    of_teacher = _distillation_losses(log_probabilities, doubts)
+    return _mean(of_words, weights) + _mean(of_sentences, parts) + of_teacher
 
 
-def _log_total(log_probabilities: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:
+def _distillation_losses(log_probabilities: tf.Tensor, doubts: tf.Tensor) -> tf.Tensor:
+    """The divergence from a teacher's doubts, mostly at the words that either model doubts."""
+    teacher = tf.cast(doubts, tf.float32) / FULL_DOUBT
+    student = (
+        _log_total(log_probabilities, WRONG) - _log_total(log_probabilities, FINE)
+    ) / SOFTENING
+    divergence = tf.nn.sigmoid_cross_entropy_with_logits(teacher, student)
+    divergence += tf.math.xlogy(teacher, teacher) + tf.math.xlogy(1 - teacher, 1 - teacher)
+    weights = _WEIGHT_WITHOUT_DOUBT + tf.maximum(teacher, tf.stop_gradient(tf.sigmoid(student)))
+    return SOFTENING**2 * _mean(divergence, tf.where(doubts > 0, weights, 0.0))
+
+
+def _log_total(log_probabilities: tf.Tensor, classes: tf.Tensor | int) -> tf.Tensor:
     """The log of the total probability of a set of classes, which is given as bits."""
-    chosen = tf.bitwise.bitwise_and(classes[..., None], _BITS) > 0
+    chosen = tf.bitwise.bitwise_and(tf.expand_dims(classes, -1), _BITS) > 0
     return tf.reduce_logsumexp(tf.where(chosen, log_probabilities, _IMPOSSIBLE), axis=-1)
 
 
@@ -120,7 +137,7 @@ def soft_label(pair: Pair, labels: Sequence[str]) -> list[float]:
 
 
 def marks_table(pairs: Sequence[Pair]) -> np.ndarray:
-    """`(pairs, marks, 5)`: each pair's own marks, with their offsets in bytes, then zeros."""
+    """`(pairs, marks, 6)`: each pair's own marks, with their offsets in bytes, then zeros."""
     rows = [_in_bytes(pair) if MARKS_FIELD in pair.fields else [] for pair in pairs]
     table = np.zeros((len(rows), max([1, *map(len, rows)]), len(Mark._fields)), np.int32)
     for index, marks in enumerate(rows):

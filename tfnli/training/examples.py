@@ -22,6 +22,7 @@ from tfnli.models.pair_preprocessor import PARSED
 from tfnli.progress import progress_bar
 from tfnli.spool import scratch_file
 from tfnli.tasks.batching import batches_by_length, to_columns
+from tfnli.tasks.verify.marks import Mark
 from tfnli.text.preprocessor import pad
 from tfnli.training.records import PIECES, Records, axis_of, path_of, rows_of, write_records
 from tfnli.training.run_directory import fields_digest
@@ -193,7 +194,8 @@ def _preprocessed(
         )
         features, truncated = preprocess(premises, hypotheses)
         if model.has_word_output:
-            marks = tf.ensure_shape(tf.io.parse_tensor(columns[3], tf.int32), [None, None, 5])
+            marks = tf.io.parse_tensor(columns[3], tf.int32)
+            marks.set_shape([None, None, len(Mark._fields)])
             words = pad({name: features[name] for name in losses.WORD_FEATURES})
             targets = losses.word_targets(marks, words)[words["sentence_ids"] > 0]
             features[losses.WORD_TARGETS] = features["sentence_ids"].with_values(targets)

@@ -2,12 +2,14 @@
 
 import functools
 import itertools
+import math
 import random
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+import distillation
 import retelling
 import spacy
 import teacher
@@ -22,7 +24,7 @@ from tfnli.models.losses import SOFT_LABEL_FIELD
 from tfnli.tasks.verify import labelled_claims, training_pairs
 from tfnli.tasks.verify.evidence import terms
 from tfnli.tasks.verify.layout import read_units
-from tfnli.tasks.verify.marks import MARKS_FIELD, marks_of
+from tfnli.tasks.verify.marks import ANY, MARKS_FIELD, Mark, marks_of
 from tfnli.tasks.verify.markup import plain
 from tfnli.tasks.verify.teaching import blameless_stops
 
@@ -41,6 +43,9 @@ _ANSWERS_TOGETHER = 5
 _EVERYDAY_WORDS = 40  # of a premise. Longer ones teach no more, and take longer
 _SHORT_ANSWER_WORDS, _LONE_SENTENCE_WORDS = 10, 8
 _SHORT_PROSE = re.compile(r"[A-Z][^\n|{}~\[]{60,360}\.")
+# The parts of the pairs whose words `robust-base` judges. It is no better on RAGTruth's answers.
+_DISTILLED = {"shaken": 45, "retold": 22, "earlier_answers": 15, "lone_sentences": 5}
+_DISTILLED |= {"vitaminc": 24, "infotabs": 5, "fm2": 3, "factcg": 3}
 _TEACHER_SHARE, _TEACHER_TEMPERATURE = 0.6, 1.5
 
 
@@ -133,10 +138,30 @@ class Mixture:
             if rows := list(written.answers(pattern)):
                 yield from self._shuffled(list(self._readings(rows)))
 
+    def answers_again(self, count: int) -> Stream:
+        """For a round that is long enough to read its own files twice."""
+        return self.answers(count)
+
     def earlier_answers(self, _: int) -> Stream:
         """As `earlier_pairs`."""
         rows = written.answers(f"[1-{self._round - 1}]_*")
         return iter(self._shuffled(list(self._readings(rows))))
+
+    def shaken(self, count: int) -> Stream:
+        """Earlier answers to sources that were changed by rule. Only a teacher can label them."""
+        for pair in self.earlier_answers(count):
+            premise = twins.shaken(self._random, pair.premise)
+            if premise != pair.premise:
+                marks = [Mark(mark.start, mark.end, ANY, 0, 0) for mark in marks_of(pair)]
+                yield Pair(premise, pair.hypothesis, None, {MARKS_FIELD: marks})
+
+    def distilled(self, count: int) -> Stream:
+        """Several kinds, with the doubts of `robust-base` beside their marks."""
+        pairs: list[Pair] = []
+        for kind, parts in _DISTILLED.items():
+            share = math.ceil(count * parts / sum(_DISTILLED.values()))
+            pairs += itertools.islice(getattr(self, kind)(share), share)
+        return distillation.with_doubts(pairs, self._cache.with_stem("doubts"))
 
     def padded(self, _: int) -> Stream:
         """Short answers, followed by their own sources: true text must not save a false one."""

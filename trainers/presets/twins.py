@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
@@ -12,6 +13,8 @@ from tfnli.augmentation.lexicon import CITIES, NAMES, listed
 
 Asked = Iterator[tuple[str | None, str]]
 
+_NUMERAL = re.compile(r"\b\d+(?:[.,:]\d+)*\b")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")  # not at the start of a sentence
 _YES = listed("Yes., Yes!, Yep., Sure., Of course!, Absolutely., Certainly., Sure thing!")
 _NO = listed("No., Nope., Afraid not., Unfortunately not., Sadly not., I'm afraid not.")
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven")
@@ -221,3 +224,17 @@ def _negated(random: Random, sentence: Any, _: Sequence[Any]) -> str | None:
     verb = doc[place].text + " not" * (not is_negative)
     after = doc[place + 1 + is_negative : sentence.end].text
     return f"{doc[sentence.start : place].text_with_ws}<c>{verb}</c> {after}"
+
+
+def shaken(chance: Random, source: str) -> str:
+    """A source without one of its sentences, or with two numbers or two names exchanged."""
+    pattern = chance.choice([_NUMERAL, _NAME])
+    found = sorted(set(pattern.findall(source)))
+    if len(found) > 1 and chance.random() < 0.75:
+        first, second = chance.sample(found, 2)
+        swap = {first: second, second: first}
+        return pattern.sub(lambda match: swap.get(match[0], match[0]), source)
+    sentences = re.split(r"(?<=[a-z\d]{2}\.) ", source)
+    if len(sentences) > 2:
+        del sentences[chance.randrange(len(sentences))]
+    return " ".join(sentences)

@@ -59,7 +59,7 @@ def pairs_of(*rows, **options):
 
 
 def marked(pair):
-    return [(pair.hypothesis[m.start : m.end], *m[2:]) for m in marks.marks_of(pair)]
+    return [(pair.hypothesis[m.start : m.end], *m[2:5]) for m in marks.marks_of(pair)]
 
 
 def test_training_reads_what_verify_reads_and_knows_the_wrong_words():

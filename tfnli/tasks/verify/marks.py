@@ -11,6 +11,8 @@ SUPPORTED, UNSUPPORTED, CONTRADICTED, NO_CLAIM = 1, 2, 4, 8
 FINE, WRONG = SUPPORTED | NO_CLAIM, UNSUPPORTED | CONTRADICTED
 ANY = FINE | WRONG
 
+FULL_DOUBT = 10_000
+
 MARKS_FIELD = "tfnli_marks"  # among a pair's fields
 STOPS = ".,;:!?#|"  # the model reads these, but is neither taught nor allowed to blame them
 
@@ -29,6 +31,8 @@ class Mark(NamedTuple):
         allowed: the labels that each of them may have.
         sentence: the number, from 1, of the stretch that is judged as a whole.
         needed: some word of that stretch has one of these labels; 0 if the stretch is true.
+        doubt: a teacher's softened probability that they are wrong, from 1 to `FULL_DOUBT`; 0 if
+            no teacher has read them.
     """
 
     start: int
@@ -36,6 +40,7 @@ class Mark(NamedTuple):
     allowed: int
     sentence: int
     needed: int
+    doubt: int = 0
 
 
 def marks_of(pair: Pair) -> list[Mark]:

@@ -109,7 +109,7 @@ def _shared(asked: list[tuple[str | None, Pair]], most: int, sources_size: int) 
             shift, count = len(hypothesis), max(mark.sentence for mark in own)
             own += [
                 Mark(start + shift, end + shift, allowed, sentence + count, needed)
-                for start, end, allowed, sentence, needed in marks.marks_of(pair)
+                for start, end, allowed, sentence, needed, _ in marks.marks_of(pair)
             ]
             hypothesis += pair.hypothesis
             questions.add(question)
