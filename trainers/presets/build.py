@@ -85,6 +85,12 @@ _ROBUST_7 = (
     | {"answers": 400, "earlier_answers": 1600, "padded": 250, "figures": 120}
     | {"retold": 1000, "lone_sentences": 220, "ragtruth_qa": 100}
 )
+_ROBUST_8 = (
+    {"distilled": 12200, "answers": 4400, "answers_again": 2000, "padded": 500, "figures": 400}
+    | {"taught": 2400, "mnli": 3000, "written_pairs": 4900, "earlier_pairs": 3000}
+    | {"syntax": 1500, "meaning": 1300, "help": 400, "temporal": 150, "conjnli": 100}
+    | {"topics": 1500, "near_topics": 400, "ragtruth_qa": 600, "ragtruth_summaries": 220}
+)
 _BASE_4 = (
     {"taught": 2400, "written_pairs": 3200, "syntax": 900, "meaning": 800}
     | {"help": 250, "temporal": 80, "conjnli": 60, "topics": 300}
@@ -104,6 +110,12 @@ _BASE_7 = (
     | {"syntax": 300, "meaning": 300, "help": 80, "retold": 900, "lone_sentences": 280}
     | {"answers": 300, "earlier_answers": 450, "padded": 80, "ragtruth_qa": 60, "vitaminc": 150}
 )
+_BASE_8 = (
+    {"taught": 2400, "mnli": 1500, "written_pairs": 4200, "earlier_pairs": 800, "topics": 500}
+    | {"syntax": 450, "meaning": 450, "help": 120, "vitaminc": 300, "retold": 400}
+    | {"answers": 4000, "earlier_answers": 300, "padded": 120, "figures": 100}
+    | {"ragtruth_qa": 240, "ragtruth_summaries": 80}
+)
 RECIPES = {
     "robust": Recipe(
         start="robust-2",
@@ -117,6 +129,7 @@ RECIPES = {
             5: (3e-4, _ROBUST_5),
             6: (5e-4, _ROBUST_6),
             7: (3e-4, _ROBUST_7),
+            8: (5e-4, _ROBUST_8),
         },
     ),
     "robust-base": Recipe(
@@ -129,6 +142,7 @@ RECIPES = {
             4: (5e-4, _BASE_4),
             5: (5e-4, _BASE_5),
             7: (3e-4, _BASE_7),
+            8: (4e-4, _BASE_8),
         },
     ),
 }
