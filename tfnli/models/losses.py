@@ -13,7 +13,6 @@ from tfnli.models.networks import WORD_LOGITS
 from tfnli.tasks.verify.marks import (
     ANY,
     CONTRADICTED,
-    FINE,
     FULL_DOUBT,
     MARKS_FIELD,
     WORD_LABELS,
@@ -98,7 +97,7 @@ def word_losses(word_logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
     mates = sentences[:, :, None] == sentences[:, None, :]  # (batch, words, words)
     parts = tf.cast(sentences > 0, tf.float32) / tf.reduce_sum(tf.cast(mates, tf.float32), axis=-1)
     sought = tf.where(needed == CONTRADICTED, CONTRADICTED, WRONG)
-    log_odds = _log_total(log_probabilities, sought) - _log_total(log_probabilities, ANY - sought)
+    log_odds = _log_odds(log_probabilities, sought)
     shares = tf.nn.softmax(tf.where(mates, 2 * log_odds[:, None, :], _IMPOSSIBLE))
     worst = tf.reduce_sum(shares * log_odds[:, None, :], axis=-1)  # a soft maximum
     is_false = tf.reduce_any(mates & (needed[:, None, :] > 0), axis=-1)
@@ -110,13 +109,15 @@ def word_losses(word_logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
 def _distillation_losses(log_probabilities: tf.Tensor, doubts: tf.Tensor) -> tf.Tensor:
     """The divergence from a teacher's doubts, mostly at the words that either model doubts."""
     teacher = tf.cast(doubts, tf.float32) / FULL_DOUBT
-    student = (
-        _log_total(log_probabilities, WRONG) - _log_total(log_probabilities, FINE)
-    ) / SOFTENING
+    student = _log_odds(log_probabilities, WRONG) / SOFTENING
     divergence = tf.nn.sigmoid_cross_entropy_with_logits(teacher, student)
     divergence += tf.math.xlogy(teacher, teacher) + tf.math.xlogy(1 - teacher, 1 - teacher)
     weights = _WEIGHT_WITHOUT_DOUBT + tf.maximum(teacher, tf.stop_gradient(tf.sigmoid(student)))
     return SOFTENING**2 * _mean(divergence, tf.where(doubts > 0, weights, 0.0))
+
+
+def _log_odds(log_probabilities: tf.Tensor, classes: tf.Tensor | int) -> tf.Tensor:
+    return _log_total(log_probabilities, classes) - _log_total(log_probabilities, ANY - classes)
 
 
 def _log_total(log_probabilities: tf.Tensor, classes: tf.Tensor | int) -> tf.Tensor:

@@ -24,7 +24,7 @@ Doubts = list[tuple[int, int, int]]  # each word's start and end, and a `Mark`'s
 
 
 def with_doubts(pairs: Sequence[Pair], cache: Path) -> Iterator[Pair]:
-    """The pairs, of which those with marks get one more for each word. A stop loses little."""
+    """The pairs. Those with marks get one more for each word, from `cache` if it has them."""
     cache.touch()
     known = _cached(cache)
     if missing := [p.texts for p in pairs if MARKS_FIELD in p.fields and p.texts not in known]:
@@ -70,4 +70,4 @@ def _answer(pairs: list[tuple[str, str]], cache: Path) -> None:
             )
             lines.append(json.dumps([premise, hypothesis, np.c_[*places, doubts].tolist()]) + "\n")
         with cache.open("a", encoding="utf-8") as file:
-            file.writelines(lines)
+            file.write("".join(lines))
