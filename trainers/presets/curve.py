@@ -14,6 +14,7 @@ from tfnli.models.signatures import word_function
 from tfnli.storage import read_json
 from tfnli.tasks.verify import labelled_claims, training_pairs
 from tfnli.tasks.verify.marks import marks_of
+from tfnli.tasks.verify.scoring import in_characters
 
 _POINTS, _MNLI_PAIRS = 3, 400
 
@@ -57,8 +58,7 @@ class Curve(keras.callbacks.Callback):
         for pair in self._answers:
             found = self._words([pair.premise], [pair.hypothesis])
             wrong = found["word_probabilities"].numpy()[0, :, 1:3].sum(axis=1)
-            offsets = np.cumsum([0, *(len(character.encode()) for character in pair.hypothesis)])
-            ends = np.searchsorted(offsets, found["word_ends"].numpy()[0])
+            (ends,) = in_characters(pair.hypothesis, found["word_ends"].numpy()[0])
             marks = marks_of(pair)
             for number, needed in {mark.sentence: mark.needed for mark in marks}.items():
                 own = [(ends > m.start) & (ends <= m.end) for m in marks if m.sentence == number]

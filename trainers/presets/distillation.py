@@ -15,6 +15,7 @@ from tfnli.models.losses import SOFTENING
 from tfnli.models.presets import WEIGHTS_FILE
 from tfnli.tasks.scorer import WORDS_SIGNATURE_NAME
 from tfnli.tasks.verify.marks import FULL_DOUBT, MARKS_FIELD, marks_of
+from tfnli.tasks.verify.scoring import in_characters
 from tfnli.weights import read_arrays
 
 TEACHER = "robust-base"
@@ -64,9 +65,8 @@ def _answer(pairs: list[tuple[str, str]], cache: Path) -> None:
             wrong = output["word_probabilities"][real, 1:3].sum(axis=1, dtype=float)
             log_odds = (special.logit(wrong.clip(1e-7, 1 - 1e-7)) - shift) / scale  # as in training
             doubts = np.ceil(FULL_DOUBT * special.expit(log_odds / SOFTENING)).astype(int)
-            offsets = np.cumsum([0, *(len(character.encode()) for character in hypothesis)])
-            places = (
-                np.searchsorted(offsets, output[f"word_{x}"][real]) for x in ("starts", "ends")
+            places = in_characters(
+                hypothesis, output["word_starts"][real], output["word_ends"][real]
             )
             lines.append(json.dumps([premise, hypothesis, np.c_[*places, doubts].tolist()]) + "\n")
         with cache.open("a", encoding="utf-8") as file:

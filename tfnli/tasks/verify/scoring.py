@@ -64,10 +64,14 @@ def score_words(
     return [sorted(words[index]) for index in range(len(asked))]
 
 
+def in_characters(text: str, *byte_offsets: Any) -> list[np.ndarray]:
+    """Each array of a model's offsets in `text`, which count bytes, as Python counts."""
+    boundaries = np.cumsum([0, *(len(character.encode()) for character in text)])
+    return [np.searchsorted(boundaries, offsets) for offsets in byte_offsets]
+
+
 def _words(reading: Reading, output: Mapping[str, Any]) -> Iterator[Word]:
-    sizes = [len(character.encode()) for character in reading.hypothesis]
-    byte_offsets = np.cumsum([0, *sizes])
-    starts, ends = (np.searchsorted(byte_offsets, output[f"word_{x}"]) for x in ("starts", "ends"))
+    starts, ends = in_characters(reading.hypothesis, output["word_starts"], output["word_ends"])
     for left, right, origin in reading.judged():
         for index in np.flatnonzero((starts < right) & (ends > left)):
             supported, _, contradicted, no_claim = map(float, output["word_probabilities"][index])
